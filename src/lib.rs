@@ -47,7 +47,7 @@ mod words;
 
 pub use data::Type;
 pub use data::compare::{Difference, Mismatch};
-pub use device::checks::{Checks, Limits, Suppression};
+pub use device::checks::{Budget, Checks, Limits, Suppression};
 pub use device::in_place::HostArray;
 pub use device::launch::{Launch, Outcome, Statistics};
 pub use device::monitor::{Monitor, Progress};

@@ -73,6 +73,7 @@ impl<'py> Arguments<'py> {
                     address: buf as u64,
                     bytes: len as u64,
                     writable: readonly == 0,
+                    element: None,
                 }),
             }
         } else if object.is_instance_of::<PyInt>() {

@@ -52,6 +52,7 @@ pub fn borrow<'py>(array: &Bound<'py, PyAny>) -> PyResult<(HostArray, Bound<'py,
             address: tensor.data as u64 + tensor.byte_offset,
             bytes: bits.div_ceil(8),
             writable: true,
+            element: None,
         };
         Ok((memory, capsule))
     }

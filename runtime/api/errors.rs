@@ -28,6 +28,7 @@ pub fn list(exports: &mut Exports) {
         give(text(call, code), out)
     });
     exports.add("warpsimClearFaults", clear_faults);
+    exports.add("warpsimReload", |_: Call| process::reload());
 }
 
 fn last_error(call: Call, forget: bool) -> Plain<i32> {

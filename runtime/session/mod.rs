@@ -2,6 +2,7 @@
 //! and a journal in another. Each process appends whole lines as things happen, so a crash loses
 //! nothing.
 
+mod interrupt;
 pub(super) mod process;
 
 use std::fs;
@@ -28,6 +29,8 @@ pub struct Settings {
     pub trace: Option<(std::path::PathBuf, warpsim::trace::Keep)>,
     /// Whether every launch goes in the journal.
     pub launches: bool,
+    /// Whether Ctrl-C stops kernels even in a program that catches it. `warpsimReload` heeds it.
+    pub interruptible: bool,
     /// The command's [`stderr_identity`].
     pub stderr: Option<(u64, u64)>,
 }

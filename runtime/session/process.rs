@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 use std::{env, process};
 
@@ -28,9 +28,9 @@ static FORKED: AtomicBool = AtomicBool::new(false);
 
 struct Process {
     folder: Option<PathBuf>,
-    settings: Settings,
+    settings: Mutex<Arc<Settings>>,
     journal: Option<File>,
-    recorder: OnceLock<Arc<Recorder>>,
+    recorder: Mutex<Option<Arc<Recorder>>>,
     told: Mutex<HashSet<String>>,
     last_failure: Mutex<String>,
 }
@@ -52,21 +52,21 @@ impl Process {
             start_logging();
         }
         let folder = env::var_os(VARIABLE).map(PathBuf::from);
-        let settings = folder
-            .as_ref()
-            .and_then(|folder| fs::read(folder.join(SETTINGS)).ok());
+        let settings = folder.as_deref().and_then(read_settings);
         Self {
-            settings: settings
-                .and_then(|json| serde_json::from_slice(&json).ok())
-                .unwrap_or_default(),
+            settings: Mutex::new(settings.unwrap_or_default().into()),
             journal: folder
                 .as_ref()
                 .and_then(|folder| File::options().append(true).open(folder.join(JOURNAL)).ok()),
             folder,
-            recorder: OnceLock::new(),
+            recorder: Mutex::default(),
             told: Mutex::default(),
             last_failure: Mutex::default(),
         }
+    }
+
+    fn settings(&self) -> Arc<Settings> {
+        Arc::clone(&lock(&self.settings))
     }
 
     fn note_down(&self, entry: &Line) {
@@ -89,7 +89,7 @@ impl Process {
     /// A fault goes to this process's standard error, wherever that leads. Anything else would only
     /// disturb a test that reads it, and waits for the command to say it.
     fn tell(&self, weight: Weight, text: String) {
-        let said = self.journal.is_none() || stderr_identity() == self.settings.stderr;
+        let said = self.journal.is_none() || stderr_identity() == self.settings().stderr;
         if said || matches!(weight, Weight::Fault | Weight::Unsupported) {
             say(format_args!("warpsim: {text}"));
         }
@@ -117,7 +117,7 @@ impl Process {
     }
 
     fn choose_gpu(&self, hip: bool) -> warpsim::Result<&'static Gpu> {
-        if let Some(name) = &self.settings.gpu {
+        if let Some(name) = &self.settings().gpu {
             return gpus::named(name);
         }
         let (gpu, why) = match Catalog::lock().suitable_gpu(|gpu| is_amd(gpu) == hip) {
@@ -135,27 +135,29 @@ impl Process {
         Ok(gpu)
     }
 
+    /// They have a new recorder, whose news this process then tells.
+    fn options(&self) -> warpsim::Result<Options> {
+        let settings = self.settings();
+        let trace = settings.trace.as_ref().zip(self.folder.as_ref());
+        let recorder = trace.map(|((path, keep), folder)| {
+            Arc::new(Recorder::new(path, *keep).sharing(folder.join("traced")))
+        });
+        lock(&self.recorder).clone_from(&recorder);
+        Ok(Options {
+            threads: settings.threads,
+            simd: settings.simd.as_deref().map(simd_level).transpose()?,
+            timing: settings.timing,
+            checks: settings.checks.clone(),
+            only: settings.only.clone(),
+            recorder,
+        })
+    }
+
     fn start(&'static self, hip: bool) -> warpsim::Result<&'static Host> {
         let gpu = self.choose_gpu(hip)?;
-        let simd = self.settings.simd.as_deref().map(simd_level).transpose()?;
-        let options = Options {
-            threads: self.settings.threads,
-            simd,
-            timing: self.settings.timing,
-            checks: self.settings.checks.clone(),
-            only: self.settings.only.clone(),
-            recorder: (self.settings.trace.as_ref().zip(self.folder.as_ref())).map(
-                |((path, keep), folder)| {
-                    let recorder = Recorder::new(path, *keep).sharing(folder.join("traced"));
-                    self.recorder.get_or_init(|| recorder.into()).clone()
-                },
-            ),
-        };
-        let capacity = self
-            .settings
-            .memory
-            .map_or(gpu.memory_bytes, |cap| cap.min(gpu.memory_bytes));
-        let host = Host::start(gpu, options, capacity, self)?;
+        let capacity =
+            (self.settings().memory).map_or(gpu.memory_bytes, |cap| cap.min(gpu.memory_bytes));
+        let host = Host::start(gpu, self.options()?, capacity, self)?;
         // SAFETY: both functions may run at any time, and this library is never unloaded.
         unsafe {
             libc::pthread_atfork(None, None, Some(after_fork));
@@ -167,7 +169,7 @@ impl Process {
 
 impl Observer for Process {
     fn launched(&self, outcome: &Outcome) {
-        if self.settings.launches {
+        if self.settings().launches {
             self.note_down(&Entry::Launch(InProcess {
                 item: &outcome.statistics,
                 pid: process::id(),
@@ -190,7 +192,8 @@ impl Observer for Process {
             }
             self.tell(weight, format!("error: {finding}"));
         }
-        for news in self.recorder.get().iter().flat_map(|it| it.take_news()) {
+        let recorder = lock(&self.recorder).clone();
+        for news in recorder.iter().flat_map(|it| it.take_news()) {
             let text = news.unwrap_or_else(|error| format!("recording has stopped: {error}"));
             self.tell(Weight::Note, text);
         }
@@ -219,6 +222,14 @@ impl Observer for Process {
         }
         self.tell_once(weight, error.to_string());
     }
+}
+
+fn read_settings(folder: &Path) -> Option<Settings> {
+    serde_json::from_slice(&fs::read(folder.join(SETTINGS)).ok()?).ok()
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 extern "C" fn after_fork() {
@@ -259,6 +270,21 @@ pub fn host(hip: bool, start: bool) -> Result<&'static Host> {
         return Err(Code::NoDevice);
     }
     Ok(host)
+}
+
+/// Reads the settings again, for a test runner that has changed how launches are timed, checked or
+/// recorded. It starts no GPU.
+pub fn reload() -> Result {
+    let settings = PROCESS.folder.as_deref().and_then(read_settings);
+    let settings = settings.ok_or(Code::InvalidValue)?;
+    if settings.interruptible {
+        super::interrupt::intercept();
+    }
+    *lock(&PROCESS.settings) = settings.into();
+    let changed = started().map_or(Ok(()), |host| host.change_mode(PROCESS.options()?));
+    changed
+        .inspect_err(|error| PROCESS.failed(error))
+        .map_err(|_| Code::InvalidValue)
 }
 
 /// Says something once.

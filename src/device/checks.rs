@@ -18,8 +18,19 @@ pub struct Checks {
     pub seed: Option<u64>,
     /// A launch that passes one stops with a [finding](crate::FindingKind::Timeout).
     pub limits: Limits,
+    /// So does the launch that passes this.
+    pub budget: Budget,
     /// The findings to leave out.
     pub suppressions: Vec<Suppression>,
+}
+
+/// What all of a device's launches may take together.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Budget {
+    /// Warp instructions.
+    pub instructions: Option<u64>,
+    /// Of timed launches.
+    pub cycles: Option<u64>,
 }
 
 /// Covers the findings of one kind whose kernel, function or `file:line` has a pattern in it.

@@ -2,10 +2,10 @@
 
 use warpsim_sim::memory::Rights;
 
-use crate::{Device, Kernel, Launch, ModuleId, Monitor, Outcome, Result};
+use crate::{Device, Kernel, Launch, ModuleId, Monitor, Outcome, Result, Type};
 
 /// Memory of the host. A kernel reaches it by the same address.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HostArray {
     /// Where it starts.
     pub address: u64,
@@ -13,6 +13,8 @@ pub struct HostArray {
     pub bytes: u64,
     /// If not, a store to it faults.
     pub writable: bool,
+    /// What a trace says that it holds.
+    pub element: Option<Type>,
 }
 
 impl Device {
@@ -43,6 +45,9 @@ impl Device {
                     .register(start, array.bytes, rights, "an array")?
             };
             lent += 1;
+            if let Some(element) = array.element {
+                self.declare_at(array.address, element);
+            }
             Ok(())
         });
         let outcome = registered.and_then(|()| self.launch_with(module, kernel, launch, monitor));
@@ -55,7 +60,7 @@ impl Device {
 
 fn merged(arrays: &[HostArray]) -> Vec<HostArray> {
     let mut arrays = Vec::from_iter(arrays.iter().copied().filter(|array| array.bytes > 0));
-    arrays.sort_unstable();
+    arrays.sort_unstable_by_key(|array| array.address);
     arrays.dedup_by(|next, kept| {
         let overlaps = next.address < kept.address + kept.bytes;
         if overlaps {

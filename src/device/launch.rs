@@ -261,10 +261,10 @@ impl Device {
         monitor: &Monitor,
     ) -> Result<Outcome> {
         tracing::info!(kernel = kernel.name(), grid = ?launch.grid, block = ?launch.block, "launching");
-        let start = Instant::now();
+        let (start, mode) = (Instant::now(), self.mode());
         let bound = loaded.bound[kernel.index].get_or_init(|| {
             let mut program = loaded.image.lower(kernel.index)?;
-            if self.checks.excuses(kernel)? {
+            if mode.checks.excuses(kernel)? {
                 program.rules = None;
             }
             let bound = warpsim_sim::Kernel::new(program, self.host.simd)?;
@@ -273,18 +273,18 @@ impl Device {
         });
         let bound = bound.as_ref().map_err(Error::clone)?;
         let names = || [kernel.name(), &kernel.info().name];
-        let is_chosen = self.only.as_ref().is_none_or(|only| only.matches(names()));
+        let is_chosen = mode.only.as_ref().is_none_or(|only| only.matches(names()));
         let recording =
-            (self.recording.as_ref()).and_then(|it| it.begin(&self.memory, launch, is_chosen));
+            (mode.recording.as_ref()).and_then(|it| it.begin(&self.memory, launch, is_chosen));
         let is_exact = recording.as_ref().is_some_and(|it| it.is_exact());
         let mut prepared = loaded
             .image
             .prepare(&launch.request(self.gpu, kernel), &self.memory)?;
-        (prepared.limits, prepared.seed) = (self.checks.limits, self.checks.seed);
+        (prepared.limits, prepared.seed) = (mode.limits(), mode.checks.seed);
         monitor.begin(kernel.name(), prepared.blocks());
         let (memory, threads) = (&self.memory, if is_exact { 1 } else { self.host.threads });
-        let (ran, measured) = match self.timer.as_ref().filter(|_| is_chosen) {
-            None if self.checks.thorough && is_chosen => {
+        let (ran, measured) = match mode.timer.as_ref().filter(|_| is_chosen) {
+            None if mode.checks.thorough && is_chosen => {
                 (bound.check(&prepared, memory, &monitor.core), None)
             }
             None => (bound.run(&prepared, memory, threads, &monitor.core), None),
@@ -322,6 +322,7 @@ impl Device {
             cycles,
             profile,
         };
+        mode.spend(&statistics);
         tracing::debug!(
             statistics.instructions,
             statistics.seconds,
@@ -341,7 +342,7 @@ impl Device {
             ..scene.explain(fault)
         };
         let mut noted: Vec<_> = ran.noted.iter().map(explain).collect();
-        noted.retain(|finding| !self.checks.suppresses(finding));
+        noted.retain(|finding| !mode.checks.suppresses(finding));
         let finding = match ran.stop {
             Some(Stop::Finding(fault)) => Some(scene.explain(&fault)),
             _ => noted.pop_if(|last| last.kind == FindingKind::Timeout),

@@ -3,11 +3,12 @@
 pub(crate) mod checks;
 pub(crate) mod in_place;
 pub(crate) mod launch;
+mod mode;
 pub(crate) mod monitor;
 pub(crate) mod options;
 pub(crate) mod pattern;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use slotmap::{SlotMap, new_key_type};
@@ -17,8 +18,8 @@ use warpsim_sim::module::{Global, Image};
 use crate::error::input;
 use crate::module::names;
 use crate::timing::Timer;
-use crate::trace::Session;
-use crate::{Checks, Gpu, Module, Options, Pattern, Result};
+use crate::{Gpu, Module, Options, Result};
+use mode::Mode;
 use options::Host;
 
 new_key_type! {
@@ -51,10 +52,7 @@ impl Buffer {
 pub struct Device {
     gpu: &'static Gpu,
     host: Host,
-    timer: Option<Timer>,
-    only: Option<Pattern>,
-    recording: Option<Session>,
-    checks: Checks,
+    mode: Mutex<Arc<Mode>>,
     memory: Memory,
     /// Each live buffer's address, with its module if it is a variable.
     buffers: SlotMap<BufferId, (u64, Option<ModuleId>)>,
@@ -87,21 +85,10 @@ impl Device {
     }
 
     fn with(gpu: &'static Gpu, options: Options, memory: Memory) -> Result<Self> {
-        if options.timing.is_some() && (options.checks.thorough || options.checks.seed.is_some()) {
-            return Err(input!(
-                "a timed run has its own order, so it takes neither --check nor --seed"
-            ));
-        }
         Ok(Self {
             gpu,
             host: options.host()?,
-            timer: options
-                .timing
-                .map(|timing| Timer::new(gpu, timing))
-                .transpose()?,
-            only: options.only,
-            recording: options.recorder.map(Session::new),
-            checks: options.checks,
+            mode: Mutex::new(Mode::new(gpu, options)?.into()),
             memory,
             buffers: SlotMap::default(),
             modules: SlotMap::default(),
@@ -117,7 +104,7 @@ impl Device {
     pub(crate) fn now(&self) -> Instant {
         static START: OnceLock<Instant> = OnceLock::new();
         let simulated = |timer: &Timer| *START.get_or_init(Instant::now) + timer.elapsed();
-        self.timer.as_ref().map_or_else(Instant::now, simulated)
+        (self.mode().timer.as_ref()).map_or_else(Instant::now, simulated)
     }
 
     pub(crate) fn memory(&self) -> &Memory {
@@ -188,14 +175,12 @@ impl Device {
 
     /// Tells a trace the type of a buffer's elements, which the debugger then shows them in.
     pub fn declare(&mut self, buffer: Buffer, element: crate::Type) {
-        if let Some(recording) = &mut self.recording {
-            recording.declare(buffer.address, element);
-        }
+        self.declare_at(buffer.address, element);
     }
 
     /// Tells a trace that the last launch's results are wrong. Nothing may have changed them.
     pub fn note_failure(&self, failure: impl std::fmt::Display) {
-        if let Some(recording) = &self.recording {
+        if let Some(recording) = &self.mode().recording {
             recording.fail(&self.memory, &failure.to_string());
         }
     }

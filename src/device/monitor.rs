@@ -36,6 +36,11 @@ impl Monitor {
         self.core.cancel.store(true, Relaxed);
     }
 
+    /// Undoes [`Self::stop`].
+    pub(crate) fn resume(&self) {
+        self.core.cancel.store(false, Relaxed);
+    }
+
     /// The progress of the launch that is running, if one is.
     pub fn progress(&self) -> Option<Progress> {
         let current = self.current().clone()?;

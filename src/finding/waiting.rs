@@ -144,6 +144,10 @@ pub(super) fn stopped(
                 count(most, "warp instruction")
             ),
         ),
+        Reason::Cycles(most) => (
+            FindingKind::Timeout,
+            format!("the launch passed its limit of {}", count(most, "cycle")),
+        ),
         Reason::Time(time) => (
             FindingKind::Timeout,
             format!("the launch passed its limit of {time:?}"),

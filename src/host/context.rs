@@ -88,6 +88,7 @@ impl Current {
     /// Waits for all work, and makes every context usable again with its memory as it is. No GPU can.
     pub fn clear_faults(&mut self) {
         self.state.finish_all(None);
+        self.state.host.monitor.resume();
         for context in self.state.contexts.values_mut() {
             (context.fault, context.fault_shown) = (None, false);
         }

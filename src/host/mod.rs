@@ -143,6 +143,16 @@ impl Host {
         (memory.available(), memory.capacity())
     }
 
+    /// Later launches are timed, checked and recorded as `options` say.
+    pub fn change_mode(&self, options: Options) -> crate::Result<()> {
+        self.device.change_mode(options)
+    }
+
+    /// Makes running and later kernels fail, until [`Current::clear_faults`]. A signal handler may call it.
+    pub fn interrupt(&self) {
+        self.monitor.stop();
+    }
+
     /// Begins a call on this thread.
     pub fn enter(&'static self) -> Result<Current> {
         let (context, in_callback) =

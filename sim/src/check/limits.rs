@@ -10,11 +10,13 @@ use crate::Finding;
 /// A thread reports after this many instructions, or after the limit if that is fewer.
 const REPORT_EVERY: u64 = 1 << 12;
 
-/// What one launch may take. It stops soon after either is passed.
+/// What one launch may take. It stops soon after any is passed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Limits {
     /// Warp instructions.
     pub instructions: Option<u64>,
+    /// Of a timed launch.
+    pub cycles: Option<u64>,
     /// Host time.
     pub time: Option<Duration>,
 }
@@ -23,6 +25,7 @@ pub struct Limits {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
     Instructions(u64),
+    Cycles(u64),
     Time(Duration),
     Cancelled,
 }
@@ -64,6 +67,14 @@ impl Allowance {
             self.passed.get_or_init(|| Reason::Instructions(most));
         } else if let Some(time) = limits.time.filter(|&time| start.elapsed() > time) {
             self.passed.get_or_init(|| Reason::Time(time));
+        }
+    }
+
+    /// Takes note that a timed launch has lasted so long, and has more to do.
+    pub fn reach(&self, cycles: u64) {
+        let most = self.limits.and_then(|(limits, _)| limits.cycles);
+        if let Some(most) = most.filter(|&most| cycles > most) {
+            self.passed.get_or_init(|| Reason::Cycles(most));
         }
     }
 

@@ -198,6 +198,8 @@ fn run_epochs(
             .unwrap_or(now)
             .max(now);
         let end = now + memory.epoch();
+        let dispatch = Time::from(setup.model.dispatch.launch);
+        job.allowance.reach(now - setup.start + dispatch);
         let run = |group: &mut Group| {
             let thread = rayon::current_thread_index().unwrap_or(0) % counts.len();
             group.run(

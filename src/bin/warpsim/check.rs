@@ -22,7 +22,10 @@ pub struct CheckArgs {
     /// Stop a launch after about this many warp instructions, and show where its warps were
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     max_instructions: Option<u64>,
-    /// Stop a launch after this much host time, likewise
+    /// Stop a timed launch after about this many cycles
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_cycles: Option<u64>,
+    /// Stop a launch after this much host time, and show the same
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
 }
@@ -82,6 +85,7 @@ impl CheckArgs {
     pub fn checks(&self) -> Result<Checks> {
         let limits = Limits {
             instructions: self.max_instructions,
+            cycles: self.max_cycles,
             time: self.timeout,
         };
         Ok(Checks {

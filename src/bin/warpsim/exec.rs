@@ -127,6 +127,7 @@ fn supervise(args: &Args, report: &mut ProgramReport, output: &mut Option<Output
         simd: shared.simd.clone(),
         memory: args.memory,
         launches: output.is_some() || profiler.is_some(),
+        interruptible: false,
         stderr: session::stderr_identity(),
     };
     catch_signals();

@@ -164,9 +164,10 @@ impl KernelCall {
             host.show_printed();
         }
         host.observer.launched(&outcome);
-        outcome
-            .finding
-            .map_or(Ok(()), |finding| Err(finding.kind.into()))
+        match outcome.finding {
+            Some(finding) => Err(finding.kind.into()),
+            None => Code::LaunchFailure.unless(outcome.statistics.completed),
+        }
     }
 }
 
