@@ -2,10 +2,10 @@
 //! buffers and instruction count at every thread count and SIMD level. Timed, it equals the
 //! reference too, in the same cycles at every thread count. `--check` finds nothing in it.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use warpsim::Module;
 use warpsim_workloads::kernels::{
-    arithmetic, atomics, calls, collective, dense, irregular, storage, warp,
+    VARIED, arithmetic, atomics, calls, collective, dense, irregular, storage, warp,
 };
 use warpsim_workloads::{Vendor, Workload, small_workloads};
 
@@ -42,4 +42,14 @@ small_workloads!(kernels);
 #[test]
 fn lock_within_warp() -> Result<()> {
     check(Vendor::Nvidia, atomics::lock_within_warp())
+}
+
+#[test]
+fn varied_nvidia() -> Result<()> {
+    (VARIED.iter()).try_for_each(|(name, make)| check(Vendor::Nvidia, make(1)).context(name))
+}
+
+#[test]
+fn varied_amd() -> Result<()> {
+    (VARIED.iter()).try_for_each(|(name, make)| check(Vendor::Amd, make(1)).context(name))
 }

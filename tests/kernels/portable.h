@@ -23,8 +23,13 @@ typedef long i64;
 #define GRID_SIZE_X ((u32)get_num_groups(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define ATOMIC_ADD atomic_add
+#define ATOMIC_CAS atomic_cmpxchg
 #define FMA fma
 #define SQRT sqrt
+#define EXP exp
+#define LOG log
+#define LOAD_HALF(p, i) vload_half(i, (GLOBAL const half *)(p))
+#define STORE_HALF(p, i, v) vstore_half(v, i, (GLOBAL half *)(p))
 
 #elif defined(__HIP__)
 
@@ -75,6 +80,10 @@ DEVICE inline u32 ATOMIC_CAS(u32 *p, u32 expected, u32 v) {
 #define POPCOUNT __builtin_popcountl
 #define FMA __builtin_elementwise_fma
 #define SQRT __builtin_elementwise_sqrt
+#define EXP __builtin_expf
+#define LOG __builtin_logf
+#define LOAD_HALF(p, i) ((float)((const _Float16 *)(p))[i])
+#define STORE_HALF(p, i, v) (((_Float16 *)(p))[i] = (v))
 
 #else
 
@@ -124,6 +133,10 @@ __device__ inline void atomicAdd(double *sum, double value) {
 #define POPCOUNT __popcll
 #define FMA fma
 #define SQRT sqrt
+#define EXP expf
+#define LOG logf
+#define LOAD_HALF(p, i) ({ float f_; asm("cvt.f32.f16 %0, %1;" : "=f"(f_) : "h"((p)[i])); f_; })
+#define STORE_HALF(p, i, v) asm("cvt.rn.f16.f32 %0, %1;" : "=h"((p)[i]) : "f"(v))
 
 #endif
 

@@ -39,6 +39,7 @@ fn workloads(arch: &str) -> Vec<Workload> {
     let mut workloads = small_workloads!(list);
     // Lanes that run in lockstep cannot wait for one another.
     workloads.extend((!compile::is_maxwell(arch)).then(atomics::lock_within_warp));
+    workloads.extend(VARIED.iter().map(|(_, make)| make(1)));
     workloads
 }
 

@@ -5,6 +5,8 @@ use bytemuck::{Pod, bytes_of, cast_slice};
 
 /// What an output holds before the launch, so that a missing store shows.
 const UNWRITTEN: u8 = 0xa5;
+/// The relative error allowed after `exp` and `log`, whose last bits differ between libraries.
+const TOLERANCE: f32 = 1e-4;
 
 /// One launch and what it must leave in its buffers.
 #[derive(Clone)]
@@ -19,6 +21,8 @@ pub struct Workload {
     pub arguments: Vec<Argument>,
     /// After this long, a launch is taken to hang.
     pub patience: Duration,
+    /// Whether the outputs are floats that may be off by [`TOLERANCE`].
+    pub is_approximate: bool,
 }
 
 #[derive(Clone)]
@@ -45,6 +49,7 @@ impl Workload {
             shared: 0,
             arguments: Vec::new(),
             patience: Duration::from_secs(120),
+            is_approximate: false,
         }
     }
 
@@ -77,6 +82,12 @@ impl Workload {
         self.buffer(vec![UNWRITTEN; size_of_val(after)], Some(after))
     }
 
+    /// An output of approximate functions.
+    pub fn approximate(mut self, after: &[f32]) -> Self {
+        self.is_approximate = true;
+        self.output(after)
+    }
+
     pub fn update<T: Pod>(self, before: &[T], after: &[T]) -> Self {
         self.buffer(cast_slice(before).to_vec(), Some(after))
     }
@@ -96,7 +107,7 @@ impl Workload {
         self
     }
 
-    /// Compares the buffers after a run, in argument order, with the reference, bit for bit.
+    /// Compares the buffers after a run, in argument order, with the reference.
     pub fn compare(&self, buffers: &[Vec<u8>]) -> Result<()> {
         let mut buffers = buffers.iter();
         for (position, argument) in self.arguments.iter().enumerate() {
@@ -114,8 +125,10 @@ impl Workload {
                 continue;
             };
             let pairs = found.chunks(*width).zip(after.chunks(*width)).enumerate();
-            let mut wrong = pairs.filter(|(_, (found, expected))| found != expected);
-            let (index, (found, expected)) = wrong.next().expect("the buffers differ");
+            let mut wrong = pairs.filter(|(_, (found, expected))| !self.matches(found, expected));
+            let Some((index, (found, expected))) = wrong.next() else {
+                continue;
+            };
             bail!(
                 "{}: {} elements of argument {position} differ; element {index} is {}, not {}",
                 self.kernel,
@@ -125,6 +138,12 @@ impl Workload {
             );
         }
         Ok(())
+    }
+
+    fn matches(&self, found: &[u8], expected: &[u8]) -> bool {
+        let float = bytemuck::pod_read_unaligned::<f32>;
+        found == expected
+            || self.is_approximate && (float(found) / float(expected) - 1.0).abs() < TOLERANCE
     }
 }
 

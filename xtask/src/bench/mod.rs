@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use warpsim::{Module, SimdLevel};
-use warpsim_workloads::kernels::{collective, dense, irregular};
+use warpsim_workloads::kernels::{VARIED, collective, dense, irregular};
 use warpsim_workloads::{Vendor, Workload};
 
 use crate::shared_kernels::{self, Entry};
@@ -44,7 +44,7 @@ const OWN_KERNELS: [Entry; 11] = [
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only this kernel, or `shared`, `own`, `gemm`, `copies`, `operations`, `winograd`,
+    /// Run only this kernel, or `shared`, `own`, `varied`, `gemm`, `copies`, `operations`, `winograd`,
     /// `maxwell`, `timed`, `checks`, `oclgrind` (only when named), `decode`, `process` or `exec`; may be repeated
     #[arg(long)]
     kernel: Vec<String>,
@@ -60,6 +60,9 @@ pub struct Args {
     /// Timed runs of each kernel, of which the best counts
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
     reps: u32,
+    /// The size of the varied kernels
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1000))]
+    scale: u32,
     /// Leave out PoCL
     #[arg(long)]
     no_pocl: bool,
@@ -111,11 +114,13 @@ fn kernels_and_process(args: &Args) -> Result<()> {
     let kernels = shared_kernels::KERNELS
         .iter()
         .chain(&OWN_KERNELS)
-        .map(|(name, _)| *name);
+        .map(|(name, _)| *name)
+        .chain(VARIED.iter().map(|(name, _)| *name));
     let known: Vec<_> = kernels
         .chain([
             "shared",
             "own",
+            "varied",
             "gemm",
             "copies",
             "maxwell",
@@ -182,7 +187,12 @@ fn kernels_and_process(args: &Args) -> Result<()> {
         chosen("shared", &shared_kernels::KERNELS),
         chosen("own", &OWN_KERNELS),
     );
-    if shared.is_empty() && own.is_empty() && !args.wants("exec") {
+    let varied = Vec::from_iter(
+        VARIED
+            .iter()
+            .filter(|(name, _)| args.wants("varied") || args.wants(name)),
+    );
+    if shared.is_empty() && own.is_empty() && varied.is_empty() && !args.wants("exec") {
         return Ok(());
     }
 
@@ -207,18 +217,19 @@ fn kernels_and_process(args: &Args) -> Result<()> {
             );
             let rows = shared
                 .iter()
-                .map(|(_, make)| bench.time(&make(), &source, &modules));
-            table::print("shared kernels", 6.0, &archs, rows)?;
+                .map(|(name, make)| bench.time(name, &make(), &source, &modules));
+            table::print("shared kernels", 3.0, &archs, rows)?;
         }
         if !own.is_empty() {
-            let rows = own.iter().map(|(_, make)| {
-                let workload = make();
-                let source =
-                    tools::workspace().join(format!("tests/kernels/{}.cu", workload.source));
-                let modules = modules(&archs, |arch| own_binary(workload.source, arch))?;
-                bench.time(&workload, &source, &modules)
-            });
+            let rows = own
+                .iter()
+                .map(|(name, make)| bench.time_own(name, &make(), &archs));
             table::print("own kernels", 4.0, &archs, rows)?;
+        }
+        if !varied.is_empty() {
+            let rows =
+                (varied.iter()).map(|(name, make)| bench.time_own(name, &make(args.scale), &archs));
+            table::print("varied kernels", 2.0, &archs, rows)?;
         }
     }
     Ok(())
@@ -263,8 +274,20 @@ struct Bench<'a> {
 }
 
 impl Bench<'_> {
+    fn time_own(&self, name: &str, workload: &Workload, archs: &[&str]) -> Result<Row> {
+        let source = tools::workspace().join(format!("tests/kernels/{}.cu", workload.source));
+        let modules = modules(archs, |arch| own_binary(workload.source, arch))?;
+        self.time(name, workload, &source, &modules)
+    }
+
     /// Contenders take turns, so that a slow spell of the machine falls on all of them.
-    fn time(&self, workload: &Workload, source: &Path, modules: &[Module]) -> Result<Row> {
+    fn time(
+        &self,
+        name: &str,
+        workload: &Workload,
+        source: &Path,
+        modules: &[Module],
+    ) -> Result<Row> {
         let native = self
             .pocl
             .as_ref()
@@ -288,7 +311,7 @@ impl Bench<'_> {
             }
         }
         Ok(Row {
-            kernel: workload.kernel.clone(),
+            kernel: name.to_owned(),
             pocl,
             simulated,
         })

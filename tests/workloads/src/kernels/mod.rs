@@ -5,11 +5,30 @@ pub mod atomics;
 pub mod calls;
 pub mod collective;
 pub mod dense;
+pub mod grids;
 pub mod irregular;
+pub mod numerics;
+pub mod searches;
 pub mod storage;
 pub mod warp;
 
 use fastrand::Rng;
+
+use crate::Workload;
+
+/// A kernel's name, and its workload at a scale. The work is in proportion to the scale.
+pub type Scalable = (&'static str, fn(u32) -> Workload);
+
+macro_rules! scalable {
+    ($($module:ident::{$($name:ident),*}),*) => { &[$($((stringify!($name), $module::$name)),*),*] };
+}
+
+/// Kernels of many kinds. At scale 100, each takes native code about a millisecond or more.
+pub const VARIED: &[Scalable] = scalable![
+    grids::{heat, jacobi, blur, convolve, permute, tiny_blocks, huge_grid, embedding, scatter},
+    searches::{hash_insert, hash_lookup, frontier, radix_sort, insertion_sort, count, interpret, edit_distance, checksum},
+    numerics::{dgemm, half_axpy, options, softmax, attention, philox, nearest, butterflies}
+];
 
 /// Calls a macro with a name for the vendor, and then with each kernel that both vendors have, at
 /// its size for tests. Sizes leave ragged edges wherever a kernel allows them.
