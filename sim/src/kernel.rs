@@ -10,9 +10,9 @@ use crate::memory::Memory;
 use crate::module::Error;
 use crate::observer::{Lent, Observer};
 use crate::simd::DefaultFloats;
-use crate::stepper::{self, Machine, Stepper};
+use crate::stepper::{self, Cues, Machine, Script, Stepper};
 use crate::timing::{self, Chip, Timed};
-use crate::{Launch, Monitor, Outcome, SimdLevel, Threads, schedule};
+use crate::{Launch, Monitor, Outcome, SimdLevel, Stop, Threads, schedule};
 
 /// A program bound to handlers, ready to launch any number of times.
 pub struct Kernel {
@@ -23,6 +23,14 @@ pub struct Kernel {
     checked: OnceLock<(Code, Roles)>,
     /// And at its first step.
     stepped: OnceLock<Code>,
+}
+
+/// A replay prints nothing.
+fn silent() -> Monitor {
+    Monitor {
+        console: crate::Console::new(|_| ()),
+        ..Monitor::default()
+    }
 }
 
 impl Kernel {
@@ -96,13 +104,37 @@ impl Kernel {
             let program = self.code.program.clone();
             Code::bind(program, self.simd, Some(stepper::PROBES)).expect("it has been bound before")
         });
-        let silent = Monitor {
-            console: crate::Console::new(|_| ()),
-            ..Monitor::default()
-        };
+        let silent = silent();
         let mut job = Job::new(&self.code, launch, memory, &silent);
         job.baton = machine.baton();
         work(&mut Stepper::resume(&job, gated, machine))
+    }
+
+    fn timed(&self) -> &Code {
+        self.timed.get_or_init(|| {
+            let (_floats, program) = (DefaultFloats::enter(), self.code.program.clone());
+            Code::bind(program, self.simd, Some(timing::PROBES)).expect("it has been bound before")
+        })
+    }
+
+    /// Runs the timed part of [`Self::time`] on one thread, for a [machine to follow](Machine::following).
+    pub fn rehearse(
+        &self,
+        launch: &Launch,
+        memory: &Memory,
+        chip: &mut Chip,
+        waves: Option<u32>,
+    ) -> (Script, Timed) {
+        let (cues, silent) = (Cues::default(), silent());
+        let mut job = Job::new(self.timed(), launch, memory, &silent);
+        job.cues = Some(&cues);
+        let (mut outcome, timed) = chip.run(&job, 1, waves);
+        drop(job);
+        let finding = match outcome.stop {
+            Some(Stop::Finding(finding)) => Some(finding),
+            _ => outcome.noted.pop().map(|(finding, _)| finding.into()),
+        };
+        (Script::new(cues, chip.time_rate(), finding), timed)
     }
 
     /// The same as [`Self::run`] in the order that `chip` would, counting its cycles. Those depend on no thread count.
@@ -116,12 +148,9 @@ impl Kernel {
         chip: &mut Chip,
         waves: Option<u32>,
     ) -> (Outcome, Timed) {
-        let code = self.timed.get_or_init(|| {
-            let (_floats, program) = (DefaultFloats::enter(), self.code.program.clone());
-            Code::bind(program, self.simd, Some(timing::PROBES)).expect("it has been bound before")
-        });
-        let (mut outcome, timed) =
-            chip.run(&Job::new(code, launch, memory, monitor), threads, waves);
+        let job = Job::new(self.timed(), launch, memory, monitor);
+        let (mut outcome, timed) = chip.run(&job, threads, waves);
+        drop(job);
         if outcome.stop.is_none() && timed.clusters < launch.clusters() {
             let mut job = Job::new(&self.code, launch, memory, monitor);
             job.first = timed.clusters;

@@ -103,13 +103,17 @@ impl Block {
             if let Some(progress) = self.end_slice(context, number, pause, lanes) {
                 return Ran::Out(progress);
             }
-            if self.warps[number as usize].executed >= self.repeats.from
-                && self.has_been_quiet(number)
-            {
+            if self.is_quiet_after(number) {
                 return Ran::Quiet;
             }
         }
         Ran::Paused
+    }
+
+    /// Follows each slice.
+    #[inline(always)]
+    pub fn is_quiet_after(&mut self, number: u32) -> bool {
+        self.warps[number as usize].executed >= self.repeats.from && self.has_been_quiet(number)
     }
 
     #[cold]

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Lines;
+use super::stepper::Cues;
 use crate::bind::Code;
 use crate::check::Allowance;
 use crate::memory::{Memory, Rights, Running, SLACK, racy};
@@ -25,6 +26,8 @@ pub(crate) struct Job<'a> {
     pub baton: Baton,
     pub allowance: Allowance,
     pub observer: Option<Lent>,
+    /// Where a timed run notes what it does, if it is to be stepped through.
+    pub cues: Option<&'a Cues>,
     /// How many allocations its blocks have freed, each in its turn.
     pub(super) frees: AtomicU64,
     /// Aligned copies of the constant banks, with slack, made for the accesses that index them.
@@ -48,6 +51,7 @@ impl<'a> Job<'a> {
             stopped_at: AtomicU64::new(u64::MAX),
             baton: Baton::default(),
             observer: None,
+            cues: None,
             allowance: Allowance::new(launch.limits),
             frees: AtomicU64::new(0),
             banks: OnceLock::new(),

@@ -11,6 +11,7 @@ const LONGEST: u64 = 1 << 30;
 
 /// The most bytes in one access.
 const WIDEST: u32 = 64;
+const WIDEST_WRITE: u64 = 16;
 
 /// A stretch of one memory, as one access sees it. It starts on a multiple of 64, and
 /// [`SLACK`](crate::memory::SLACK) bytes after it can be read.
@@ -77,6 +78,8 @@ pub(crate) struct Place {
     stride: u64,
     /// Of global memory that exists.
     kind: Option<Kind>,
+    /// What a window round it must keep within, for [writes to be noted](crate::memory::Writes).
+    noted: std::ops::Range<u64>,
 }
 
 impl Place {
@@ -130,6 +133,9 @@ impl Context<'_> {
                 self.hold_local(grown(&self.local_held, wanted, size));
                 place = self.place(space, address, lane, kind);
             }
+        }
+        if place.space == Space::Global && kind != AccessKind::Load {
+            place.noted = self.job.memory.note_write(place.address, WIDEST_WRITE);
         }
         let plain = place.space == Space::Global && kind != AccessKind::Atomic;
         if plain
@@ -227,6 +233,7 @@ impl Context<'_> {
             host,
             stride,
             kind,
+            noted: 0..u64::MAX,
         }
     }
 
@@ -289,6 +296,11 @@ impl Context<'_> {
                 (address + fits, (u64::from(bytes) - fits).min(16) as u8);
             return Err(Cause::OutOfBounds(access));
         }
+        let noted = match kind {
+            AccessKind::Load => 0..u64::MAX,
+            _ => self.job.memory.note_write(address, bytes.into()),
+        };
+        let (start, end) = (start.max(noted.start), end.min(noted.end));
         *self.window_mut(index) = Window {
             start,
             host: place
@@ -312,7 +324,8 @@ impl Context<'_> {
     ) -> bool {
         let place = self.touch(access.address.space, address, 0, kind);
         let first = place.address & !(LONGEST - 1);
-        let start = place.extent.start.next_multiple_of(64).max(first);
+        let start = place.extent.start.next_multiple_of(64);
+        let start = start.max(first).max(place.noted.start);
         // What follows the program's own memory may not be readable.
         let slack = if place.kind == Some(Kind::Registered) {
             SLACK
@@ -323,7 +336,8 @@ impl Context<'_> {
             .extent
             .end
             .saturating_sub(slack as u64)
-            .min(first.saturating_add(LONGEST));
+            .min(first.saturating_add(LONGEST))
+            .min(place.noted.end);
         // What a widened load takes from past the end comes from the slack.
         let needed = if access.bounds == Bounds::FirstByte && !local {
             1

@@ -22,6 +22,8 @@ pub use arithmetic::{Arithmetic, Rule, Scaling, Window};
 pub use element::{Element, ScaleType};
 pub(crate) use panel::{Metadata, Panel};
 
+pub use tile::Tile;
+
 use crate::SimdLevel;
 use recent::Recent;
 

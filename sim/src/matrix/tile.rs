@@ -16,7 +16,7 @@ const CHUNK: usize = 16;
 const REACH: i32 = 1 << 18;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Tile {
+pub struct Tile {
     start: u32,
     /// The bytes from one pattern to the next along a row, and from 8 rows to the next 8.
     along: u32,
@@ -118,6 +118,18 @@ impl Tile {
         })
     }
 
+    /// The address of the byte in which element `k` of a line starts.
+    pub fn element(&self, element: Element, line: usize, k: usize) -> u32 {
+        let (row, index) = if self.transposed { (k, line) } else { (line, k) };
+        let in_chunk = 8 * CHUNK / element.bits();
+        let packed = match element {
+            Element::E3M2 | Element::E2M3 => 6,
+            Element::E2M1InByte => 4,
+            _ => element.bits(),
+        };
+        self.chunk(row, index / in_chunk) + (index % in_chunk * packed / 8) as u32
+    }
+
     /// The address of one chunk.
     pub fn chunk(&self, row: usize, along: usize) -> u32 {
         self.addresses::<Plain<8>>(row / 8, along)[row % 8]
@@ -183,7 +195,7 @@ impl Tile {
     }
 
     /// Fills `words` for the lines from `first`, which is a multiple of 8.
-    pub fn read<const LINES: usize>(
+    pub(crate) fn read<const LINES: usize>(
         &self,
         level: SimdLevel,
         shared: &Shared,

@@ -104,6 +104,9 @@ impl Memory {
     pub fn span(&self, address: u64, bytes: u64, rights: Rights) -> Result<Span<'_>, MemoryError> {
         let _user = self.user();
         let start = self.state().locate(address, bytes, rights)?;
+        if rights == Rights::ReadWrite {
+            self.note_write(address, bytes);
+        }
         Ok(Span { start, _user })
     }
 
@@ -123,10 +126,11 @@ impl Memory {
 
     /// Copies between ranges, which may overlap.
     pub fn copy(&self, to: u64, from: u64, bytes: u64) -> Result<(), MemoryError> {
-        let (_user, state) = (self.user(), self.state());
+        let (_user, state, address) = (self.user(), self.state(), to);
         let to = state.locate(to, bytes, Rights::ReadWrite)?;
         let from = state.locate(from, bytes, Rights::Read)?;
         drop(state);
+        self.note_write(address, bytes);
         // SAFETY: both are that long, and stay mapped.
         unsafe { to.copy_from(from, bytes as usize) };
         Ok(())

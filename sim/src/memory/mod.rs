@@ -11,6 +11,7 @@ mod placement;
 pub(crate) mod racy;
 mod region;
 mod snapshot;
+mod writes;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::Ordering::SeqCst;
@@ -30,6 +31,7 @@ use placement::{Slot, Slots, Stretches};
 pub use region::{Kind, Label, MemoryError, Region, Rights};
 use snapshot::Captured;
 pub use snapshot::{Allocation, Capture, Contents, PAGE, Page, Snapshot};
+pub use writes::Writes;
 
 /// The unit of reservations and mappings, and the widest gap. It is the size of a huge page.
 pub const GRANULE: u64 = 2 << 20;
@@ -50,6 +52,8 @@ pub struct Memory {
     users: AtomicUsize,
     launches: Launches,
     heap_index: Mutex<Option<u64>>,
+    /// Only a replay has them noted.
+    writes: Option<Mutex<Writes>>,
     /// Last, so that the pages are gone before another memory can want their addresses.
     claim: Option<Claim>,
 }
@@ -145,6 +149,7 @@ impl Memory {
             users: AtomicUsize::new(0),
             launches: Launches::default(),
             heap_index: Mutex::default(),
+            writes: None,
             claim,
         }
     }

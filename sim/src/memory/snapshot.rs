@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::pages::{Pages, SLACK};
 use super::{
-    Entry, Kind, Label, Memory, MemoryError, Region, Rights, State, Store, charges, host_full,
+    Entry, GRANULE, Kind, Label, Memory, MemoryError, Region, Rights, State, Store, Writes, charges,
+    host_full,
 };
 
 /// Copies are made in pieces of this many bytes, counted from the start of their region.
@@ -82,9 +83,25 @@ impl Entry {
         (0..size).step_by(PAGE).map(page)
     }
 
+    /// A page that is sure to be as it was in `base`, given the `writes` since.
+    fn unwritten<'a>(
+        &self,
+        number: usize,
+        base: Option<&'a Contents>,
+        writes: Option<&Writes>,
+    ) -> Option<&'a Page> {
+        let start = self.region.address + (number * PAGE) as u64;
+        let is_kept = base?.region.id == self.region.id
+            && !writes?.overlaps(start..self.region.end().min(start + PAGE as u64));
+        base?.pages.get(number).filter(|_| is_kept)
+    }
+
     /// It shares the pages that `like` has too.
-    fn contents(&self, like: Option<&Contents>) -> Contents {
+    fn contents(&self, like: Option<&Contents>, writes: Option<&Writes>) -> Contents {
         let copy = |(number, (start, len)): (usize, (*mut u8, usize))| {
+            if let Some(page) = self.unwritten(number, like, writes) {
+                return page.clone();
+            }
             let old = like.and_then(|like| like.pages.get(number)?.as_ref());
             // SAFETY: the page is in a live region.
             unsafe {
@@ -122,7 +139,7 @@ impl State {
                 if entry.region.id <= captured.last_id {
                     regions
                         .entry(address)
-                        .or_insert_with(|| entry.contents(None));
+                        .or_insert_with(|| entry.contents(None, None));
                 }
             }
         }
@@ -166,6 +183,9 @@ impl State {
         let skip = address % 4096;
         let pages = Pages::new(None, skip + bytes + SLACK as u64);
         let pages = pages.map_err(|error| host_full(&region.label, bytes, error))?;
+        if bytes >= GRANULE {
+            pages.prefer_huge();
+        }
         (self.used, self.heap_used) = (self.used + device, self.heap_used + heap);
         self.insert(region, pages.start.plus(skip), Store::Pages(pages));
         Ok(())
@@ -192,10 +212,14 @@ impl Memory {
         }
     }
 
-    /// All of it. The pages that have not changed since `like` are shared with that.
+    /// All of it. The pages that have not changed since `like` are shared with that. Where
+    /// [writes are noted](Self::take_writes), they must be all that there have been since `like`.
     pub fn snapshot(&self, like: &Snapshot) -> Snapshot {
         let (heap_index, state) = (*self.heap_index_now(), self.state());
-        let copy = |(&at, entry): (&u64, &Entry)| (at, entry.contents(like.regions.get(&at)));
+        let writes = self.writes();
+        let copy = |(&at, entry): (&u64, &Entry)| {
+            (at, entry.contents(like.regions.get(&at), writes.as_deref()))
+        };
         Snapshot {
             regions: state.regions.iter().map(copy).collect(),
             allocations: state.dictated.clone().unwrap_or_default(),
@@ -205,7 +229,12 @@ impl Memory {
 
     /// Makes it as `snapshot` has it. From then on it allocates only what that lists.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), MemoryError> {
-        let shape = |region: &Region| (region.size, region.kind, region.rights);
+        self.rewind(snapshot, &Snapshot::default())
+    }
+
+    /// The same, where the noted writes are all that there have been since `base`.
+    pub fn rewind(&mut self, snapshot: &Snapshot, base: &Snapshot) -> Result<(), MemoryError> {
+        let shape = |region: &Region| (region.id, region.size, region.kind, region.rights);
         let differs = |entry: &&Entry| {
             let wanted = snapshot.regions.get(&entry.region.address);
             wanted.is_none_or(|wanted| shape(&wanted.region) != shape(&entry.region))
@@ -215,13 +244,26 @@ impl Memory {
             .collect();
         stale.into_iter().try_for_each(|at| self.free(at))?;
         *self.heap_index_now() = snapshot.heap_index;
-        let state = &mut *self.state_mut();
+        let (state, writes) = (&mut *self.state_mut(), self.writes());
         state.dictated = Some(snapshot.allocations.clone());
         for Contents { region, pages } in snapshot.regions.values() {
-            if !state.regions.contains_key(&region.address) {
+            let is_new = !state.regions.contains_key(&region.address);
+            if is_new {
                 state.place(region.clone())?;
             }
-            for ((start, len), page) in state.regions[&region.address].pages().zip(pages) {
+            let (entry, base) = (
+                &state.regions[&region.address],
+                base.regions.get(&region.address),
+            );
+            for (number, ((start, len), page)) in entry.pages().zip(pages).enumerate() {
+                let held = match is_new {
+                    true => Some(&None),
+                    false => entry.unwritten(number, base, writes.as_deref()),
+                };
+                let place = |page: &Page| page.as_ref().map(Arc::as_ptr);
+                if held.is_some_and(|held| place(held) == place(page)) {
+                    continue;
+                }
                 let bytes = page.as_deref().unwrap_or(&ZEROS);
                 let bytes = &bytes[..len.min(bytes.len())];
                 // SAFETY: the page is in a live region. Zeros that stay untouched take no memory.

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::Tally;
 use super::crew::Crew;
 use super::helpers::on_threads;
-use crate::Threads;
+use crate::{Launch, Threads};
 use crate::check::{Digest, Stillness};
 use crate::machine::{Cluster, Context, Job, Progress};
 
@@ -51,10 +51,10 @@ impl Clone for Baton {
 }
 
 impl Baton {
-    /// Makes the first blocks resident, and gives the end of them.
-    pub fn fill(&self, job: &Job) -> u64 {
-        let most = (job.launch.resident_blocks / job.launch.blocks_per_cluster()).max(1);
-        let end = job.launch.clusters().min(job.first + u64::from(most));
+    /// Makes the blocks from `first` resident, and gives the end of them.
+    pub fn fill(&self, launch: &Launch, first: u64) -> u64 {
+        let most = (launch.resident_blocks / launch.blocks_per_cluster()).max(1);
+        let end = launch.clusters().min(first + u64::from(most));
         self.later.store(end, Relaxed);
         end
     }
@@ -202,7 +202,7 @@ fn lock(queue: &Mutex<Queue>) -> MutexGuard<'_, Queue> {
 
 pub(super) fn run(job: &Job, threads: Threads) -> Tally {
     let size = job.launch.blocks_per_cluster();
-    let resident = job.baton.fill(job);
+    let resident = job.baton.fill(job.launch, job.first);
     let queue = Mutex::new(Queue {
         first: job.first..resident,
         waiting: VecDeque::new(),

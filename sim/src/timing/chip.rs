@@ -54,7 +54,17 @@ impl Setup<'_> {
     }
 }
 
+/// As [`Context::time_rate`](crate::machine::Context::time_rate).
+pub(super) fn time_rate(model: &Model, clock_mhz: u32) -> (u64, u64) {
+    let tick = u64::from(model.issue.timer_nanoseconds.get());
+    (1000, u64::from(clock_mhz) * tick)
+}
+
 impl Chip {
+    pub(crate) fn time_rate(&self) -> (u64, u64) {
+        time_rate(&self.model, self.clock_mhz)
+    }
+
     /// A GPU with cold caches. The model has passed its [check](Model::check).
     pub fn new(gpu: &Gpu, model: &Model) -> Chip {
         Chip {

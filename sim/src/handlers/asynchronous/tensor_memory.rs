@@ -188,7 +188,7 @@ fn copy(
 
 impl Fragment {
     /// How many rows and unpacked columns it covers, and the lanes that take part.
-    fn extent(self) -> (u32, u32, u64) {
+    pub fn extent(self) -> (u32, u32, u64) {
         let registers = u32::from(self.registers);
         match self.shape {
             FragmentShape::Rows => (32, registers, !0),
@@ -201,7 +201,7 @@ impl Fragment {
 
     /// The row and the column of one lane of one register.
     #[inline(always)]
-    fn place(self, register: usize, lane: usize) -> (usize, usize) {
+    pub fn place(self, register: usize, lane: usize) -> (usize, usize) {
         let (quad, member) = (lane / 4, lane % 4);
         match self.shape {
             FragmentShape::Rows => (lane, register),

@@ -112,6 +112,9 @@ impl Machine {
             return Some(cluster.blocks[rank].warps.get(id.warp as usize)?.executed);
         }
         let (number, later) = (launch.cluster_of(id.block).0, self.baton.later());
+        if let Some(following) = &self.following {
+            return (!following.has_started(number)).then_some(0);
+        }
         let is_queued =
             self.first.contains(&number) || self.waiting.iter().any(|it| it.0 == number);
         (is_queued || number >= later.max(self.first.end)).then_some(0)

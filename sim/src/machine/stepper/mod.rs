@@ -1,15 +1,18 @@
-//! The canonical schedule on one thread, stopping between any two instructions.
+//! The canonical schedule, or a timed run's, on one thread, stopping between any two instructions.
 //!
 //! It is made of the same pieces as a plain run. Whole slices run the plain code, and parts of
 //! slices a copy with a gate before each instruction, whose registers are in the same places.
 
 mod inspect;
+mod script;
 mod touch;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 pub use inspect::{BarrierState, Pending, WarpState};
+pub use script::Script;
+pub(crate) use script::{Cue, Cues};
 pub use touch::Touch;
 
 use super::block::Ran;
@@ -19,6 +22,7 @@ use crate::Finding;
 use crate::bind::{Code, Ordering};
 use crate::observer::Probes;
 use crate::schedule::{Baton, Turn};
+use script::Following;
 use touch::Touches;
 
 pub(crate) const PROBES: Probes = Probes {
@@ -54,6 +58,7 @@ pub struct Machine {
     limit: u64,
     ended: bool,
     finding: Option<Box<Finding>>,
+    following: Option<Following>,
 }
 
 impl Machine {
@@ -99,6 +104,9 @@ impl<'a> Stepper<'a> {
             context.enter(&mut cluster.commons, machine.rank, machine.deadline);
             context.slept = machine.slept;
         }
+        if let Some(following) = &machine.following {
+            context.time_rate = following.time_rate();
+        }
         let mut stepper = Stepper {
             machine,
             context,
@@ -106,14 +114,23 @@ impl<'a> Stepper<'a> {
             touches: Touches::default(),
         };
         if stepper.machine.cluster.is_none() && !stepper.machine.ended {
-            stepper.machine.first = match job.code.ordering {
-                Ordering::Turns => 0..job.baton.fill(job),
-                Ordering::Independent(_) => 0..job.launch.clusters(),
-            };
-            let next = stepper.next_cluster() && stepper.next_block();
-            stepper.find_slice(next);
+            match stepper.machine.following {
+                Some(_) => stepper.find_cue(),
+                None => stepper.begin(0),
+            }
         }
         stepper
+    }
+
+    /// Starts the canonical schedule, from this cluster on.
+    fn begin(&mut self, first: u64) {
+        let job = self.context.job;
+        self.machine.first = match job.code.ordering {
+            Ordering::Turns => first..job.baton.fill(job.launch, first),
+            Ordering::Independent(_) => first..job.launch.clusters(),
+        };
+        let next = self.next_cluster() && self.next_block();
+        self.find_slice(next);
     }
 
     /// Its state, which is as good as the launch's own to go on from.
@@ -126,6 +143,12 @@ impl<'a> Stepper<'a> {
         // A slice ends at the first jump after its length.
         let longest = SLICE + self.gated.program.instructions.len() as u64;
         self.run((most <= longest).then_some(most), false);
+    }
+
+    /// Ends the launch where it is, as a limit or a deadlock among blocks ended its recording.
+    pub fn halt(&mut self) {
+        self.machine.ended = true;
+        self.save();
     }
 
     /// Runs one instruction, and notes its [touches](Self::touches).
@@ -144,7 +167,13 @@ impl<'a> Stepper<'a> {
             return;
         }
         self.context.observer = observed.then_some(&raw mut self.touches as *mut _);
-        let pause = self.run_warp(most);
+        let pause = match self.machine.following {
+            Some(_) => {
+                self.follow_cue(most.unwrap_or(u64::MAX));
+                None
+            }
+            None => self.run_warp(most),
+        };
         self.context.observer = None;
         let Some(pause) = pause else {
             return self.save();
@@ -155,6 +184,7 @@ impl<'a> Stepper<'a> {
         block.warps[number as usize].groups.spinning |= pause == Pause::Ready;
         let goes_on = match block.end_slice(context, number, pause, lanes) {
             Some(progress) => self.end_run(Ran::Out(progress)),
+            None if block.is_quiet_after(number) => self.end_run(Ran::Quiet),
             None => true,
         };
         self.find_slice(goes_on);
@@ -195,8 +225,7 @@ impl<'a> Stepper<'a> {
             }
             return self.save();
         }
-        self.machine.ended = true;
-        self.save();
+        self.halt();
     }
 
     fn cluster(&mut self) -> (&mut Cluster, &mut Context<'a>) {

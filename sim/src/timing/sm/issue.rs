@@ -6,6 +6,7 @@ use super::warp::Due;
 use super::{Group, Resident};
 use crate::ir::Class;
 use crate::machine::Progress;
+use crate::stepper::Cue;
 use crate::timing::Reason;
 use crate::timing::costs::Cost;
 use crate::timing::counts::{Counts, Interval};
@@ -233,9 +234,16 @@ impl Group<'_> {
         let resident = &mut self.residents[warp.resident];
         warp.trail.clear();
         let context = &mut resident.contexts[warp.at.rank];
-        let stretch = resident
-            .cluster
-            .run_ahead(context, warp.at, now, &mut warp.trail)?;
+        let (before, index, at) = (context.instructions(), warp.resident, warp.at);
+        let stretch = (resident.cluster).run_ahead(context, at, now, &mut warp.trail);
+        let count = (context.instructions() - before) as u32;
+        self.cue(index, || Cue::Run {
+            rank: at.rank as u8,
+            warp: at.number as u8,
+            count,
+            clock: now,
+        });
+        let (stretch, warp) = (stretch?, &mut self.warps[number]);
         (warp.ahead, warp.ending) = (stretch.instructions, stretch.ending);
         warp.find_event();
         Ok(stretch.slept)

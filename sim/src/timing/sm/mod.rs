@@ -9,12 +9,13 @@ mod scheduler;
 mod warp;
 
 use super::Reason;
-use super::chip::Setup;
+use super::chip::{Setup, time_rate};
 use super::counts::{Counts, Interval};
 use super::memory::{Hierarchy, Request, Trail};
 use super::time::{NEVER, Tickets, Time};
 use crate::machine::{Cluster, Context, Ending, Pause, Progress, WarpAt};
 use crate::simd::lanes_of;
+use crate::stepper::Cue;
 use port::Port;
 use scheduler::Scheduler;
 use warp::Warp;
@@ -174,6 +175,16 @@ impl<'a> Group<'a> {
         self.tickets.clear();
     }
 
+    /// Notes what is done to a resident, if the run is a rehearsal.
+    #[inline(always)]
+    fn cue(&self, resident: usize, cue: impl FnOnce() -> Cue) {
+        if let Some(cues) = self.setup.job.cues {
+            let place = self.number * self.setup.residents + resident as u32;
+            let mut cues = cues.lock().expect("no thread panics with it");
+            cues.push((place, cue()));
+        }
+    }
+
     fn warps_per_block(&self) -> usize {
         let job = self.setup.job;
         (job.launch.threads_per_block() as usize).div_ceil(job.lanes())
@@ -206,10 +217,7 @@ impl<'a> Group<'a> {
         }
         let context = |_| {
             let mut context = Context::new(job);
-            context.time_rate = (
-                1000,
-                u64::from(setup.clock_mhz) * u64::from(setup.model.issue.timer_nanoseconds.get()),
-            );
+            context.time_rate = time_rate(setup.model, setup.clock_mhz);
             context
         };
         self.residents.push(Resident {
@@ -228,11 +236,11 @@ impl<'a> Group<'a> {
             .iter()
             .position(|resident| !resident.is_taken);
         let index = free.unwrap_or_else(|| self.add_resident());
+        let first = self.number * self.ports.len() as u32;
+        self.cue(index, || Cue::Start { cluster, first });
         let (resident, model) = (&mut self.residents[index], self.setup.model);
         resident.cluster.reset(self.setup.job, cluster);
-        resident
-            .cluster
-            .place(self.number * self.ports.len() as u32);
+        resident.cluster.place(first);
         resident.parked.fill(0);
         resident.is_taken = true;
         let count = self.ports.len() * self.warps_per_block();
@@ -247,6 +255,8 @@ impl<'a> Group<'a> {
 
     /// Stops a warp whose last instruction has issued, and lets that take effect.
     fn settle(&mut self, number: usize, ending: Ending, now: Time) -> Result<(), Progress> {
+        let warp = &self.warps[number];
+        self.cue(warp.resident, || Cue::Settle((warp.at, ending).into()));
         let (warp, job, model) = (&mut self.warps[number], self.setup.job, self.setup.model);
         let (index, port) = (warp.resident, &mut self.ports[warp.at.rank]);
         let resident = &mut self.residents[index];
@@ -289,6 +299,7 @@ impl<'a> Group<'a> {
         if !self.residents[index].is_taken {
             return Ok(());
         }
+        self.cue(index, || Cue::Wake);
         self.residents[index].cluster.wake();
         self.resume(index, (at, Reason::Sleeping))
     }
@@ -330,7 +341,8 @@ impl<'a> Group<'a> {
             let resident = &mut self.residents[index];
             if let Some(at) = resident.signals.iter().position(|&due| due == now) {
                 resident.signals.remove(at);
-                resident.cluster.complete(self.setup.job, at)?;
+                self.cue(index, || Cue::Complete(at));
+                self.residents[index].cluster.complete(self.setup.job, at)?;
                 self.wake(index, now + Time::from(self.setup.model.asynchronous.wake))?;
             }
         }
@@ -356,8 +368,12 @@ impl<'a> Group<'a> {
                 continue;
             };
             if signals.is_empty() && (0..parked.len()).all(|rank| cluster.ready(rank) == 0) {
-                cluster.unstick(self.setup.job)?;
-            } else if !(is_late && cluster.time_out()) {
+                let unstuck = cluster.unstick(self.setup.job);
+                self.cue(index, || Cue::Unstick);
+                unstuck?;
+            } else if is_late && cluster.time_out() {
+                self.cue(index, || Cue::TimeOut);
+            } else {
                 continue;
             }
             self.resume(index, (now, Reason::Sleeping))?;
