@@ -63,6 +63,7 @@ pub use module::container::text::TextOptions;
 pub use module::format::Format;
 pub use module::lines::SourceLine;
 pub use module::listing::{Listing, Unsupported};
+pub use module::sources::Sources;
 pub use module::{Kernel, Module, Variable};
 pub use output::Output;
 pub use report::{Check, ProgramReport, Report, Status};

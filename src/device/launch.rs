@@ -343,8 +343,8 @@ impl Device {
         };
         let mut noted: Vec<_> = ran.noted.iter().map(explain).collect();
         noted.retain(|finding| !mode.checks.suppresses(finding));
-        let finding = match ran.stop {
-            Some(Stop::Finding(fault)) => Some(scene.explain(&fault)),
+        let finding = match &ran.stop {
+            Some(Stop::Finding(fault)) => Some(scene.explain(fault)),
             _ => noted.pop_if(|last| last.kind == FindingKind::Timeout),
         };
         let outcome = Outcome {
@@ -353,6 +353,10 @@ impl Device {
             noted,
         };
         if let Some(recording) = recording {
+            let mut facts = Vec::from_iter(ran.noted.iter().map(|it| &it.0));
+            if let Some(Stop::Finding(fault)) = &ran.stop {
+                facts.push(fault);
+            }
             recording.end(Ran {
                 gpu: self.gpu,
                 kernel,
@@ -360,6 +364,10 @@ impl Device {
                 prepared: &prepared,
                 image: loaded.image.allocations(),
                 outcome: &outcome,
+                program: bound.program(),
+                facts: &facts,
+                is_checked: mode.checks.thorough,
+                waves: mode.timer.as_ref().and_then(|it| it.timing.waves),
             });
         }
         prepared

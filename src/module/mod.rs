@@ -5,6 +5,7 @@ pub(crate) mod format;
 pub(crate) mod lines;
 pub(crate) mod listing;
 pub(crate) mod names;
+pub(crate) mod sources;
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -1,7 +1,6 @@
 //! Profiles as one page, which needs no script and no other file.
 
 use std::collections::HashMap;
-use std::io::Read;
 
 use indicatif::HumanCount;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -10,25 +9,20 @@ use warpsim_sim::timing::Reason;
 use super::profile::{longest, ranked, sum, total_cycles};
 use super::summary::{percent, share};
 use super::{Profile, Profiles, Stalls, TimedLaunch, charts};
-use crate::SourceLine;
+use crate::{SourceLine, Sources};
 
 /// A source file is read up to this size.
 const MOST_SOURCE_BYTES: u64 = 8 << 20;
 const HOT_LINES: usize = 10;
 
-/// The source files that are on this machine, by line.
-#[derive(Default)]
-struct Sources(HashMap<String, Vec<String>>);
+/// The source files that may be read, by line.
+struct Texts<'a>(HashMap<String, Vec<String>>, &'a Sources);
 
-impl Sources {
+impl Texts<'_> {
     fn text(&mut self, SourceLine { file, line }: &SourceLine) -> &str {
         let lines = self.0.entry(file.clone()).or_insert_with(|| {
-            let mut bytes = Vec::new();
             // A missing file only leaves its text out.
-            if std::path::Path::new(file).is_file() {
-                let _ = std::fs::File::open(file)
-                    .and_then(|file| file.take(MOST_SOURCE_BYTES).read_to_end(&mut bytes));
-            }
+            let bytes = self.1.read(file, MOST_SOURCE_BYTES).unwrap_or_default();
             String::from_utf8_lossy(&bytes)
                 .lines()
                 .map(|line| line.trim().to_owned())
@@ -51,9 +45,14 @@ impl Sources {
 
 impl Profiles {
     /// A page with each kernel's source beside its instructions, its timeline and its roofline.
-    /// Source text comes from the files that the modules name, where those are on this machine.
+    /// Source text comes from the files that the modules name, where the default [`Sources`] allow.
     pub fn to_html(&self) -> String {
-        let (kernels, mut sources) = (self.by_kernel(), Sources::default());
+        self.to_html_with(&Sources::default())
+    }
+
+    /// The same with other sources.
+    pub fn to_html_with(&self, sources: &Sources) -> String {
+        let (kernels, mut sources) = (self.by_kernel(), Texts(HashMap::new(), sources));
         let page = html! {
             (DOCTYPE)
             html lang="en" {
@@ -90,7 +89,7 @@ impl Profiles {
 }
 
 /// The `first` launch has the timeline.
-fn kernel(launch: &TimedLaunch, first: &TimedLaunch, sources: &mut Sources) -> Markup {
+fn kernel(launch: &TimedLaunch, first: &TimedLaunch, sources: &mut Texts) -> Markup {
     let (profile, shape) = (&launch.profile, |[x, y, z]: [u32; 3]| {
         format!("{x} × {y} × {z}")
     });
@@ -126,7 +125,7 @@ fn kernel(launch: &TimedLaunch, first: &TimedLaunch, sources: &mut Sources) -> M
     }
 }
 
-fn instructions(profile: &Profile, sources: &mut Sources) -> Markup {
+fn instructions(profile: &Profile, sources: &mut Texts) -> Markup {
     let most = profile
         .instructions
         .iter()

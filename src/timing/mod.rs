@@ -44,7 +44,7 @@ pub struct Timing {
 
 /// A device's means of timing.
 pub(crate) struct Timer {
-    timing: Timing,
+    pub timing: Timing,
     gpu: &'static Gpu,
     figures: Figures,
     /// A launch takes it while it runs. Another at the same time starts a cold one.

@@ -22,7 +22,7 @@ const MOST_BYTES: u64 = 1 << 20;
 const MOST_MULTIPROCESSORS: u16 = 4096;
 
 /// The users' files that have been read. Like the built-in GPUs, they last as long as the process.
-static CUSTOM: Mutex<Vec<(&Gpu, Model)>> = Mutex::new(Vec::new());
+static CUSTOM: Mutex<Vec<(&Gpu, Model, String)>> = Mutex::new(Vec::new());
 
 /// A GPU's figures.
 pub(crate) struct Figures {
@@ -96,7 +96,7 @@ pub fn text_of(name: &str) -> Result<&'static str> {
 
 pub(crate) fn of(gpu: &Gpu) -> Result<Figures> {
     let custom = CUSTOM.lock().expect("no thread panics with it");
-    if let Some((_, model)) = custom.iter().find(|(known, _)| std::ptr::eq(*known, gpu)) {
+    if let Some((_, model, _)) = custom.iter().find(|known| std::ptr::eq(known.0, gpu)) {
         return Ok(Figures {
             model: model.clone(),
             borrowed_from: None,
@@ -144,38 +144,50 @@ pub(crate) fn open(path: &Path) -> Result<&'static Gpu> {
         if text.len() as u64 == MOST_BYTES {
             return Err(input!("a GPU model is under 1 MiB"));
         }
-        let (head, tables) = parse(&text)?;
-        let product = head
-            .gpu
-            .or(head.like)
-            .ok_or_else(|| input!("it needs `gpu`, the product whose limits it has"))?;
-        let product = gpus::built_in(&product)?;
-        if head
-            .multiprocessors
-            .is_some_and(|count| count.get() > MOST_MULTIPROCESSORS)
-        {
-            return Err(input!(
-                "`multiprocessors` is at most {MOST_MULTIPROCESSORS}"
-            ));
-        }
-        let model = model(tables)?;
-        let gpu: &Gpu = Box::leak(Box::new(Gpu {
-            name: path.display().to_string().leak(),
-            multiprocessors: head
-                .multiprocessors
-                .map_or(product.multiprocessors, |count| count.get().into()),
-            clock_mhz: head
-                .clock_mhz
-                .map_or(product.clock_mhz, |clock| clock.get().into()),
-            ..product.clone()
-        }));
-        CUSTOM
-            .lock()
-            .expect("no thread panics with it")
-            .push((gpu, model));
-        Ok(gpu)
+        custom(&path.display().to_string(), &text)
     };
     read().map_err(|error: Error| error.at(path.display()))
+}
+
+/// The text of the user's file that a GPU came from, if it did.
+pub(crate) fn custom_text(gpu: &Gpu) -> Option<String> {
+    let custom = CUSTOM.lock().expect("no thread panics with it");
+    let found = custom.iter().find(|known| std::ptr::eq(known.0, gpu));
+    found.map(|known| known.2.clone())
+}
+
+/// The GPU that the text of such a file describes.
+pub(crate) fn custom(name: &str, text: &str) -> Result<&'static Gpu> {
+    let (head, tables) = parse(text)?;
+    let product = head
+        .gpu
+        .or(head.like)
+        .ok_or_else(|| input!("it needs `gpu`, the product whose limits it has"))?;
+    let product = gpus::built_in(&product)?;
+    if head
+        .multiprocessors
+        .is_some_and(|count| count.get() > MOST_MULTIPROCESSORS)
+    {
+        return Err(input!(
+            "`multiprocessors` is at most {MOST_MULTIPROCESSORS}"
+        ));
+    }
+    let model = model(tables)?;
+    let gpu: &Gpu = Box::leak(Box::new(Gpu {
+        name: name.to_owned().leak(),
+        multiprocessors: head
+            .multiprocessors
+            .map_or(product.multiprocessors, |count| count.get().into()),
+        clock_mhz: head
+            .clock_mhz
+            .map_or(product.clock_mhz, |clock| clock.get().into()),
+        ..product.clone()
+    }));
+    CUSTOM
+        .lock()
+        .expect("no thread panics with it")
+        .push((gpu, model, text.into()));
+    Ok(gpu)
 }
 
 #[cfg(test)]

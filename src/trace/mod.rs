@@ -1,12 +1,14 @@
 //! Recording launches, and opening the recordings for replay and for the [debugger](debug).
 
+mod ran;
 mod record;
 mod target;
 
 use std::path::Path;
 
+pub(crate) use ran::Ran;
+pub(crate) use record::Session;
 pub use record::{Keep, Recorder};
-pub(crate) use record::{Ran, Session};
 pub use warpsim_traces::{debug, diff, file, number, replay, show};
 
 use crate::{Error, Result};

@@ -1,17 +1,18 @@
 //! Recording a device's launches.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use warpsim_sim::memory::{Capture, Memory, Rights};
-use warpsim_traces::file::{Inputs, Order, Record, Writer};
+use warpsim_traces::file::{Inputs, Record, Writer};
 
+use super::ran::Ran;
 use crate::module::lines;
-use crate::{Error, Gpu, Kernel, Launch, Module, Outcome, Result, Type, gpus};
+use crate::{Error, Kernel, Launch, Module, Result, Sources, Type};
 
 /// Longer source files are left out.
 const LONGEST_SOURCE: u64 = 512 << 10;
@@ -45,6 +46,10 @@ struct State {
     claim: Option<PathBuf>,
     writer: Option<Writer<File>>,
     is_closed: bool,
+    readable: Sources,
+    /// How many of each have been written.
+    launches: usize,
+    findings: usize,
     news: Vec<Result<String>>,
     /// What has been stored, with its blob.
     modules: Vec<(Module, u32)>,
@@ -75,6 +80,12 @@ impl Recorder {
     /// adds its process id to it.
     pub fn sharing(self, claim: PathBuf) -> Recorder {
         lock(&self.state).claim = Some(claim);
+        self
+    }
+
+    /// With other source files than the default ones.
+    pub fn reading(self, sources: Sources) -> Recorder {
+        lock(&self.state).readable = sources;
         self
     }
 
@@ -117,6 +128,7 @@ impl State {
             mut record,
             kernel,
             inputs,
+            is_alone,
         } = taken;
         let module = kernel.module();
         record.module = match self.modules.iter().find(|it| it.0.is(module)) {
@@ -133,9 +145,10 @@ impl State {
         }
         record.sources = self.sources[&key].clone();
         // Other threads may have run past a fault.
-        let is_settled = record.fault.is_none() || record.order == Order::Canonical;
+        let is_settled = record.fault.is_none() || is_alone;
         self.writer()?
             .launch(record, &inputs, is_settled.then_some(memory))?;
+        self.launches += 1;
         Ok(())
     }
 
@@ -153,9 +166,7 @@ impl State {
         let found = lines::find(code, &Vec::from_iter(addresses));
         for path in BTreeSet::from_iter(found.into_iter().flatten().map(|line| line.file)) {
             if !self.files.contains_key(&path) {
-                let is_fit =
-                    fs::metadata(&path).is_ok_and(|it| it.is_file() && it.len() <= LONGEST_SOURCE);
-                let text = is_fit.then(|| fs::read(&path).ok()).flatten();
+                let text = self.readable.read(&path, LONGEST_SOURCE);
                 let blob = text.map(|text| self.writer()?.blob(&text)).transpose()?;
                 self.files.insert(path.clone(), blob);
             }
@@ -164,10 +175,16 @@ impl State {
         Ok(sources)
     }
 
-    fn announce(&mut self, keep: Keep) {
+    /// Follows the writing of so many findings.
+    fn announce(&mut self, findings: usize, keep: Keep) {
         let path = quoted(&self.path);
+        let number = match self.findings {
+            0 => String::new(),
+            earlier => format!(" {}", earlier + 1),
+        };
+        self.findings += findings;
         self.news.push(Ok(format!(
-            "to see how it came about: warpsim debug {path} -ex 'goto finding'"
+            "to see how it came about: warpsim debug {path} -ex 'goto finding{number}'"
         )));
         self.is_closed |= keep == Keep::FirstFailure;
     }
@@ -190,6 +207,8 @@ struct Taken {
     record: Record,
     kernel: Kernel,
     inputs: Inputs,
+    /// Whether it ran on one thread.
+    is_alone: bool,
 }
 
 /// One device's use of a recorder.
@@ -198,6 +217,8 @@ pub(crate) struct Session {
     elements: HashMap<u64, String>,
     /// Whether the last launch was recorded, with the launch if it waits to be found wrong.
     last: Mutex<Option<Option<Taken>>>,
+    /// Once a launch has been timed: its number in the trace, if it is there.
+    last_timed: Mutex<Option<Option<usize>>>,
 }
 
 /// A launch that is being recorded.
@@ -208,23 +229,13 @@ pub(crate) struct Recording<'a> {
     _alone: Option<MutexGuard<'a, ()>>,
 }
 
-/// What a launch was, and what came of it.
-pub(crate) struct Ran<'a> {
-    pub gpu: &'static Gpu,
-    pub kernel: &'a Kernel,
-    pub launch: &'a Launch,
-    pub prepared: &'a warpsim_sim::Launch,
-    /// The module's allocations.
-    pub image: &'a [u64],
-    pub outcome: &'a Outcome,
-}
-
 impl Session {
     pub fn new(recorder: Arc<Recorder>) -> Session {
         Session {
             recorder,
             elements: HashMap::new(),
             last: Mutex::default(),
+            last_timed: Mutex::default(),
         }
     }
 
@@ -270,7 +281,7 @@ impl Session {
         lock(&self.recorder.state).attempt(|state| {
             taken.map_or(Ok(()), |taken| state.write(taken, memory))?;
             state.writer()?.failure(text)?;
-            state.announce(self.recorder.keep);
+            state.announce(1, self.recorder.keep);
             Ok(())
         });
     }
@@ -282,81 +293,39 @@ impl Recording<'_> {
         self.session.recorder.keep == Keep::All
     }
 
-    /// A launch that was stopped from outside is dropped.
-    pub fn end(
-        self,
-        Ran {
-            gpu,
-            kernel,
-            launch,
-            prepared,
-            image,
-            outcome,
-        }: Ran,
-    ) {
-        let (statistics, recorder, memory) =
-            (&outcome.statistics, &self.session.recorder, self.memory);
-        if !statistics.completed && outcome.finding.is_none() {
+    /// A launch that was interrupted is kept only where all are.
+    pub fn end(self, ran: Ran) {
+        let (session, memory, keep) = (self.session, self.memory, self.session.recorder.keep);
+        if !ran.outcome.statistics.completed && ran.outcome.finding.is_none() && keep != Keep::All {
             return;
         }
-        let record = Record {
-            kernel: statistics.kernel.clone(),
-            name: statistics.name.clone(),
-            gpu: if gpus::is_file(gpu.name) {
-                gpu.arch
-            } else {
-                gpu.name
-            }
-            .into(),
-            resident_blocks: prepared.resident_blocks,
-            multiprocessors: prepared.multiprocessors,
-            order: match statistics.cycles {
-                Some(_) => Order::Timed,
-                None if statistics.threads > 1 && prepared.clusters() > 1 => Order::Threaded,
-                None => Order::Canonical,
-            },
-            seed: prepared.seed,
-            grid: launch.grid,
-            block: launch.block,
-            cluster: launch.cluster,
-            cooperative: launch.cooperative,
-            shared: launch.shared,
-            stack: launch.stack,
-            arguments: launch.arguments.clone(),
-            constants: launch
-                .constants
-                .iter()
-                .map(|it| (it.bank, it.offset, it.bytes.clone()))
-                .collect(),
-            image: image
-                .iter()
-                .filter_map(|&at| Some((memory.find(at)?.size, Some(at))))
-                .collect(),
-            instructions: statistics.instructions,
-            fault: outcome.finding.as_ref().map(ToString::to_string),
-            ..Record::default()
-        };
-        let inputs = Inputs {
-            memory: self.capture.finish(),
-            elements: self.session.elements.clone(),
-        };
+        let (mut record, is_alone) = (ran.record(memory), ran.is_alone());
+        let mut state = lock(&session.recorder.state);
+        if let Some(timing) = &mut record.timing {
+            let own = (keep == Keep::All).then_some(state.launches);
+            let before = lock(&session.last_timed).replace(own);
+            timing.follows = before.flatten();
+            timing.is_exact = is_alone && before != Some(None);
+        }
+        let findings = record.findings().count();
         let mut taken = Some(Taken {
             record,
-            kernel: kernel.clone(),
-            inputs,
+            kernel: ran.kernel.clone(),
+            inputs: Inputs {
+                memory: self.capture.finish(),
+                elements: session.elements.clone(),
+            },
+            is_alone,
         });
-        if let Some(taken) =
-            taken.take_if(|_| recorder.keep == Keep::All || outcome.finding.is_some())
-        {
-            lock(&recorder.state).attempt(|state| {
+        if let Some(taken) = taken.take_if(|_| keep == Keep::All || findings > 0) {
+            state.attempt(|state| {
                 state.write(taken, memory)?;
-                outcome
-                    .finding
-                    .iter()
-                    .for_each(|_| state.announce(recorder.keep));
+                if findings > 0 {
+                    state.announce(findings, keep);
+                }
                 Ok(())
             });
         }
-        *lock(&self.session.last) = Some(taken);
+        *lock(&session.last) = Some(taken);
     }
 }

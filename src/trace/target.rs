@@ -5,6 +5,7 @@ use warpsim_traces::replay::{Line, Target};
 
 use crate::error::input;
 use crate::module::{lines, names};
+use crate::timing::models;
 use crate::{Module, Options, Result, gpus};
 
 const CALLS: [&str; 5] = ["CALL", "CAL", "JCAL", "s_swappc_b64", "s_call_b64"];
@@ -39,7 +40,10 @@ fn target(bytes: &[u8], record: &Record) -> Result<Target> {
     let kernel = module.kernel_by_symbol(&record.kernel);
     let kernel =
         kernel.ok_or_else(|| input!("the trace is damaged: its module lacks `{}`", record.name))?;
-    let gpu = gpus::built_in(&record.gpu)?;
+    let gpu = match &record.gpu_file {
+        Some(text) => models::custom(&record.gpu, text)?,
+        None => gpus::built_in(&record.gpu)?,
+    };
     if !module.runs_on(gpu) {
         return Err(input!(
             "the trace is damaged: its module is not for {}",
@@ -73,6 +77,11 @@ fn target(bytes: &[u8], record: &Record) -> Result<Target> {
         module: module.shared_code(),
         kernel: kernel.index,
         gpu,
+        model: record
+            .timing
+            .map(|_| models::of(gpu))
+            .transpose()?
+            .map(|it| it.model),
         simd: Options::default().host()?.simd,
         // A comma in a template's arguments puts the count out.
         parameters: if parameters.len() == record.arguments.len() {

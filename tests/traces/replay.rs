@@ -1,90 +1,62 @@
 //! On both vendors, every workload replays to its recorded results, and going forwards and back
 //! gives the state of a fresh run to the same moment.
 
-use std::sync::Arc;
-
-use anyhow::{Result, ensure};
-use warpsim::trace::replay::{Settings, Timeline, Value};
-use warpsim::trace::{self, Keep, Recorder};
-use warpsim::{Module, Options};
+use anyhow::Result;
+use warpsim::timing::Timing;
+use warpsim::{Checks, Module, Options};
 use warpsim_workloads::kernels::{
     arithmetic, atomics, calls, collective, dense, irregular, storage, warp,
 };
-use warpsim_workloads::{Vendor, Workload, small_workloads};
+use warpsim_workloads::matrix::{GEMMS, gemm, path};
+use warpsim_workloads::{Vendor, Workload, small_workloads, wander};
 
-/// Small, so that checkpoints are thinned out.
-const BUDGET: usize = 1 << 20;
-
-fn state(timeline: &mut Timeline) -> impl PartialEq + use<> {
-    let (code, running) = (timeline.code.clone(), timeline.machine().running());
-    let memory = Vec::from_iter(timeline.snapshot().regions.into_values().map(|it| it.pages));
-    let block = timeline.look(|stepper| {
-        let registers = Vec::from_iter(
-            code.registers
-                .iter()
-                .map(|it| Value::read(stepper, &code, running, it)),
-        );
-        let first = stepper.launch().shared.start as usize;
-        let shared = stepper
-            .shared(running.block)
-            .map(|bytes| bytes[first..].to_vec());
-        (stepper.blocks(), stepper.warp(running), registers, shared)
-    });
-    (timeline.now(), timeline.position(running), block, memory)
-}
-
-fn check(vendor: Vendor, workload: Workload) -> Result<()> {
-    let file = tempfile::NamedTempFile::new()?;
-    let recorder = Some(Arc::new(Recorder::new(file.path(), Keep::All)));
-    let module = Module::open(vendor.binary(workload.source))?;
-    let run = workload.run_with(
-        &module,
+/// Each order that a launch can be recorded in.
+pub fn orders() -> [Options; 3] {
+    let checks = Checks {
+        seed: Some(7),
+        ..Checks::default()
+    };
+    let timing = Some(Timing::default());
+    [
+        Options::default(),
         Options {
-            recorder,
+            checks,
             ..Options::default()
         },
-    )?;
-    workload.compare(&run.buffers)?;
-    let settings = Settings {
-        budget: BUDGET,
-        interval: run.instructions / 20 + 1,
-        ..Settings::default()
-    };
-    let mut player = trace::open(file.path(), settings)?;
-    let (mut wanderer, mut random) = (
-        player.timeline(0)?,
-        fastrand::Rng::with_seed(run.instructions),
-    );
-    for _ in 0..6 {
-        let time = random.u64(..run.instructions);
-        let mut fresh = player.timeline(0)?;
-        fresh.seek(time)?;
-        wanderer.seek(random.u64(time..=run.instructions))?;
-        let position = fresh
-            .position(fresh.machine().running())
-            .expect("it is running");
-        ensure!(wanderer.seek_warp(position.warp, position.count)?);
-        ensure!(
-            state(&mut wanderer) == state(&mut fresh),
-            "they differ at {position}"
-        );
+        Options {
+            timing,
+            ..Options::default()
+        },
+    ]
+}
+
+fn check(module: &Module, workload: &Workload) -> Result<()> {
+    for options in orders() {
+        let (run, trace) = workload.record(module, options)?;
+        workload.compare(&run.buffers)?;
+        wander(trace, run.instructions)?;
     }
-    // Stopping anywhere changes nothing.
-    wanderer.seek(0)?;
-    wanderer.run(u64::MAX, |stepper, _| {
-        stepper.advance(random.u64(1..50));
-        None::<()>
-    })?;
-    ensure!(wanderer.now() == run.instructions && wanderer.checkpoint_bytes() <= BUDGET);
-    assert_eq!(player.take_divergences(), [""; 0]);
     Ok(())
+}
+
+#[test]
+fn tensor_cores() -> Result<()> {
+    GEMMS.into_iter().try_for_each(|(_, arch)| {
+        check(
+            &Module::open(path(&format!("bin/gemm.{arch}.cubin")))?,
+            &gemm(128),
+        )
+    })
 }
 
 macro_rules! kernels {
     ($vendor:ident; $($name:ident: $workload:expr,)*) => {$(
         #[test]
         fn $name() -> Result<()> {
-            [Vendor::Nvidia, Vendor::Amd].into_iter().try_for_each(|$vendor| check($vendor, $workload))
+            [Vendor::Nvidia, Vendor::Amd].into_iter().try_for_each(|$vendor| {
+                let workload = $workload;
+                check(&Module::open($vendor.binary(workload.source))?, &workload)
+            })
         }
     )*};
 }

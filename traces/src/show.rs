@@ -1,5 +1,6 @@
 //! Lists a trace's launches, or the instructions that they execute.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -89,20 +90,22 @@ pub fn launch(number: usize, record: &Record) -> String {
     let mut text = format!(
         "launch {number}: {name} on {gpu}, grid {grid}, block {block}, {instructions} instructions\n"
     );
-    for failure in record.fault.iter().chain(&record.failures) {
+    for failure in record.findings() {
         let _ = writeln!(text, "  failed: {}", failure.replace('\n', "\n    "));
     }
     text
 }
 
-/// The versions, and each launch with its buffers.
+/// The versions, each launch with its buffers, and the source files.
 pub fn launches(trace: &Trace) -> String {
     let (format, header) = (trace.format, &trace.header);
     let mut text = format!(
         "format {format}, schedule {}, recorded by warpsim {}\n",
         header.schedule, header.writer
     );
+    let mut sources = BTreeSet::new();
     for (number, record) in trace.launches.iter().enumerate() {
+        sources.extend(record.sources.iter().map(|it| &it.0));
         text += &launch(number, record);
         for buffer in &record.buffers {
             let (label, size, address) = (&buffer.label, buffer.size, buffer.address);
@@ -114,5 +117,6 @@ pub fn launches(trace: &Trace) -> String {
             let _ = writeln!(text, "  {label}: {size} bytes at {address:#x}{changed}");
         }
     }
+    text.extend(sources.iter().map(|path| format!("source: {path}\n")));
     text
 }

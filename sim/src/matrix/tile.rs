@@ -120,7 +120,11 @@ impl Tile {
 
     /// The address of the byte in which element `k` of a line starts.
     pub fn element(&self, element: Element, line: usize, k: usize) -> u32 {
-        let (row, index) = if self.transposed { (k, line) } else { (line, k) };
+        let (row, index) = if self.transposed {
+            (k, line)
+        } else {
+            (line, k)
+        };
         let in_chunk = 8 * CHUNK / element.bits();
         let packed = match element {
             Element::E3M2 | Element::E2M3 => 6,

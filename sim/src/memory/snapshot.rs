@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::pages::{Pages, SLACK};
 use super::{
-    Entry, GRANULE, Kind, Label, Memory, MemoryError, Region, Rights, State, Store, Writes, charges,
-    host_full,
+    Entry, GRANULE, Kind, Label, Memory, MemoryError, Region, Rights, State, Store, Writes,
+    charges, host_full,
 };
 
 /// Copies are made in pieces of this many bytes, counted from the start of their region.

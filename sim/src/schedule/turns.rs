@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use super::Tally;
 use super::crew::Crew;
 use super::helpers::on_threads;
-use crate::{Launch, Threads};
 use crate::check::{Digest, Stillness};
 use crate::machine::{Cluster, Context, Job, Progress};
+use crate::{Launch, Threads};
 
 /// A turn is worth this many ordered reads and fences, so that any loop which waits for another
 /// block ends it, and ordinary work does not.

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use serde_json::value::RawValue;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::low_level;
-use warpsim::{Device, Error, Output, ProgramReport, Result, Status, gpus};
+use warpsim::{Device, Error, Output, ProgramReport, Result, Sources, Status, gpus};
 
 use crate::options::Shared;
 use crate::profiler::Profiler;
@@ -142,7 +142,9 @@ fn supervise(args: &Args, report: &mut ProgramReport, output: &mut Option<Output
         .tempdir()
         .map_err(unprepared)?;
     let mut command = Command::new(&args.command[0]);
+    let sources = Sources::beside(args.command[0].as_ref());
     command.args(&args.command[1..]);
+    command.env(Sources::VARIABLE, sources.to_variable());
     prepare(&mut command, folder.path(), &settings).map_err(unprepared)?;
     let ended = wait_for(command).map_err(|cause| {
         Error::Input(format!("cannot run {}: {cause}", args.command[0].display()))
@@ -163,7 +165,7 @@ fn supervise(args: &Args, report: &mut ProgramReport, output: &mut Option<Output
         .map_err(|cause| Error::Input(format!("cannot read what the program did: {cause}")))?;
     report.exit_status = Some(own);
     for finding in profiler.map_or(Ok(Vec::new()), |profiler| {
-        profiler.finish(&report.to_json())
+        profiler.finish(&report.to_json(), &sources)
     })? {
         report
             .findings

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use warpsim::timing::{Baseline, Profiles, Timing};
-use warpsim::{Error, Finding, Output, Result};
+use warpsim::{Error, Finding, Output, Result, Sources};
 
 use crate::options::Shared;
 use crate::report_file;
@@ -84,14 +84,14 @@ impl Profiler {
     }
 
     /// Shows the profiles, writes the page, and gives the findings against the baseline.
-    pub fn finish(&self, report: &str) -> Result<Vec<Finding>> {
+    pub fn finish(&self, report: &str, sources: &Sources) -> Result<Vec<Finding>> {
         let profiles = Profiles::of_report(report)?;
         match profiles.0.is_empty() {
             true => say("warning: no launch was timed to its end"),
             false => say(&profiles),
         }
         if let Some(page) = &self.page {
-            page.write(profiles.to_html().as_bytes())?;
+            page.write(profiles.to_html_with(sources).as_bytes())?;
         }
         let Some(baseline) = &self.baseline else {
             return Ok(Vec::new());

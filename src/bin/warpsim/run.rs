@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use indicatif::HumanCount;
 use warpsim::trace::Recorder;
-use warpsim::{Error, Job, Launch, Output, Report, Result, Status, Type, gpus};
+use warpsim::{Error, Job, Launch, Output, Report, Result, Sources, Status, Type, gpus};
 
 use crate::options::{Defines, Shared};
 use crate::profiler::Profiler;
@@ -126,7 +126,10 @@ fn run_files(
         .shared
         .recording
         .output(args.shared.report.as_deref())?;
-    let recorder = |(output, keep): &(Output, _)| Arc::new(Recorder::new(output.path(), *keep));
+    let sources = Sources::beside(&args.file);
+    let recorder = |(output, keep): &(Output, _)| {
+        Arc::new(Recorder::new(output.path(), *keep).reading(sources.clone()))
+    };
     options.recorder = trace.as_ref().map(recorder);
     let profiler = Profiler::start(&args.shared, output)?;
     let launch_files = launch_files(args)?;
@@ -165,7 +168,7 @@ fn run_files(
         result?;
     }
     if let Some(profiler) = profiler {
-        let slower = profiler.finish(&report.to_json())?;
+        let slower = profiler.finish(&report.to_json(), &sources)?;
         report.findings.extend(slower);
     }
     Ok(())

@@ -5,10 +5,12 @@
 
 pub mod kernels;
 pub mod matrix;
+mod replay;
 mod run;
 mod vendor;
 mod workload;
 
+pub use replay::wander;
 pub use run::Run;
 pub use vendor::Vendor;
 pub use workload::{Argument, Workload};

@@ -63,14 +63,29 @@ impl Debugger {
         })
     }
 
+    /// The instruction that the lane in focus is at, and then each call that it is in.
+    pub(super) fn frames(&mut self) -> Result<Vec<u32>> {
+        let (own, mut calls) = (self.instruction()?, Vec::new());
+        if self
+            .timeline
+            .code
+            .target
+            .lines
+            .iter()
+            .any(|it| it.depth > 0)
+        {
+            self.past(|passed| match passed.depth {
+                1 => calls.push(passed.index),
+                -1 => drop(calls.pop()),
+                _ => {}
+            })?;
+        }
+        Ok(calls.into_iter().chain([own]).rev().collect())
+    }
+
     pub(super) fn backtrace(&mut self, _: Words) -> Result<()> {
-        let (own, code, mut calls) = (self.instruction()?, self.timeline.code.clone(), Vec::new());
-        self.past(|passed| match passed.depth {
-            1 => calls.push(passed.index),
-            -1 => drop(calls.pop()),
-            _ => {}
-        })?;
-        for (number, &index) in calls.iter().chain([&own]).rev().enumerate() {
+        let code = self.timeline.code.clone();
+        for (number, index) in self.frames()?.into_iter().enumerate() {
             let line = code.line(index);
             let place = line
                 .place()

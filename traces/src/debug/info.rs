@@ -22,6 +22,7 @@ pub const TOPICS: &[(&str, Topic)] = &[
     ("barriers", Debugger::barriers),
     ("mbarriers", Debugger::mbarriers),
     ("pending", Debugger::pending),
+    ("findings", Debugger::findings),
     ("args", Debugger::arguments),
     ("launches", Debugger::launches),
     ("breakpoints", Debugger::breakpoints),
@@ -154,68 +155,47 @@ impl Debugger {
         Ok(())
     }
 
+    /// Where a warp is, and what it waits for.
+    pub(super) fn warp_state(&mut self, id: WarpId) -> String {
+        let code = self.timeline.code.clone();
+        let count = self.timeline.position(id).map_or(0, |it| it.count);
+        self.timeline.look(|stepper| match stepper.warp(id) {
+            None => absence(stepper, id).into(),
+            Some(state) if state.has_exited => format!("has exited after {count}"),
+            Some(state) if state.is_ready => {
+                let parked = state.parked.iter().map(|&(lanes, next)| {
+                    format!("; lanes {} at {:#x}", ranges(lanes), code.line(next).offset)
+                });
+                let (lanes, line) = (ranges(state.active), code.line(state.next));
+                let parked = String::from_iter(parked);
+                format!("after {count}, lanes {lanes} at {line}{parked}")
+            }
+            Some(_) => {
+                let waiters = stepper.waiters(id).into_iter().map(|it| {
+                    let at = code.line(code.find(it.instruction).unwrap_or(0)).offset;
+                    let (lanes, what) = (ranges(it.lanes), awaited(&it.waits_for));
+                    format!(", lanes {lanes} wait at {at:#x} for {what}")
+                });
+                format!("after {count}{}", String::from_iter(waiters))
+            }
+        })
+    }
+
     /// Those of the block in focus, or with `all`, of each block that has started and not left.
     fn warps(&mut self, text: &str) -> Result<()> {
-        let (code, focus, warps) = (
-            self.timeline.code.clone(),
-            self.focus.warp,
-            self.timeline.warps(),
-        );
-        self.timeline.look(|stepper| {
-            let blocks = if text.trim() == "all" {
-                stepper.blocks()
-            } else {
-                vec![focus.block]
-            };
-            for id in blocks
-                .into_iter()
-                .flat_map(|block| (0..warps).map(move |warp| WarpId { block, warp }))
-            {
-                let count = stepper
-                    .machine()
-                    .executed(stepper.launch(), id)
-                    .unwrap_or(0);
-                let state = match stepper.warp(id) {
-                    None => absence(stepper, id).into(),
-                    Some(state) if state.has_exited => format!("has exited after {count}"),
-                    Some(state) if state.is_ready => {
-                        let parked = state.parked.iter().map(|it| {
-                            format!("; lanes {} at {:#x}", ranges(it.0), code.line(it.1).offset)
-                        });
-                        format!(
-                            "after {count}, lanes {} at {}{}",
-                            ranges(state.active),
-                            code.line(state.next),
-                            String::from_iter(parked)
-                        )
-                    }
-                    Some(_) => {
-                        stepper
-                            .waiters(id)
-                            .iter()
-                            .fold(format!("after {count}"), |text, it| {
-                                let at = code
-                                    .target
-                                    .lines
-                                    .iter()
-                                    .find(|line| line.address == it.instruction)
-                                    .map_or(0, |line| line.offset);
-                                format!(
-                                    "{text}, lanes {} wait at {at:#x} for {}",
-                                    ranges(it.lanes),
-                                    awaited(&it.waits_for)
-                                )
-                            })
-                    }
-                };
-                self.out += &format!(
-                    "{} block {} warp {}: {state}\n",
-                    if id == focus { '*' } else { ' ' },
-                    id.block,
-                    id.warp
-                );
+        let blocks = match text.trim() {
+            "all" => self.timeline.look(|stepper| stepper.blocks()),
+            "" => vec![self.focus.warp.block],
+            other => return Err(input!("`info warps` takes `all` or nothing, not `{other}`")),
+        };
+        for block in blocks {
+            for warp in 0..self.timeline.warps() {
+                let id = WarpId { block, warp };
+                let mark = if id == self.focus.warp { '*' } else { ' ' };
+                let state = self.warp_state(id);
+                self.say(format_args!("{mark} block {block} warp {warp}: {state}"));
             }
-        });
+        }
         Ok(())
     }
 

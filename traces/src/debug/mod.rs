@@ -1,6 +1,7 @@
 //! The debugger engine: a line of text in, and text out. `docs/debugger.md` describes the commands.
 
 mod expression;
+mod findings;
 mod floats;
 mod flow;
 mod history;
@@ -44,9 +45,9 @@ const COMMANDS: &[(&str, &str, Run)] = &[
     ("reverse-next rn", "[N]", Debugger::reverse_next),
     ("reverse-continue rc", "to a breakpoint, a watchpoint or the start", Debugger::reverse_resume),
     ("reverse-finish", "to the call, or to the warp's start", Debugger::reverse_finish),
-    ("goto", "LAUNCH:BLOCK:WARP:COUNT | launch N | start | end | finding", Debugger::goto),
+    ("goto", "LAUNCH:BLOCK:WARP:COUNT | launch N | start | end | finding [N]", Debugger::goto),
     ("focus cuda", "[block B] [warp W] [lane L] [thread T]", Debugger::focus),
-    ("info i", "registers | warps | scoreboard | barriers | mbarriers | pending | args | launches | breakpoints | position", Debugger::info),
+    ("info i", "registers | warps | scoreboard | barriers | mbarriers | pending | findings | args | launches | breakpoints | position", Debugger::info),
     ("print p", "[/FORMAT] EXPR", Debugger::print),
     ("x", "[/COUNT FORMAT] EXPR: memory", Debugger::examine),
     ("disassemble disas", "[all]: the code round the warp in focus", Debugger::disassemble),
@@ -64,6 +65,8 @@ pub struct Debugger {
     focus: Thread,
     points: Vec<Point>,
     points_made: u32,
+    /// The number of the breakpoint or watchpoint that the last command stopped at.
+    hit: Option<u32>,
     /// What the command that is running has printed.
     out: String,
 }
@@ -109,6 +112,7 @@ impl Debugger {
             focus: Thread::default(),
             points: Vec::new(),
             points_made: 0,
+            hit: None,
             out: String::new(),
         })
     }
@@ -124,6 +128,7 @@ impl Debugger {
     /// differ from its recording.
     pub fn execute(&mut self, line: &str) -> (String, Result<()>) {
         let line = line.trim();
+        self.hit = None;
         if line.is_empty() || line.starts_with('#') {
             return (String::new(), Ok(()));
         }

@@ -1,7 +1,5 @@
 //! Moving through a trace by the warp in focus, and to named places.
 
-use warpsim_sim::Cause;
-use warpsim_sim::stepper::WarpId;
 
 use super::history::{Passed, walk};
 use super::place::Thread;
@@ -27,9 +25,8 @@ impl Debugger {
 
     /// Shows where the warp in focus is, after whatever has ended.
     pub(super) fn report(&mut self) {
-        let (timeline, record) = (&self.timeline, self.timeline.record.clone());
-        if timeline.machine().has_ended() {
-            let number = timeline.number;
+        let (number, record) = (self.timeline.number, self.timeline.record.clone());
+        if self.timeline.machine().has_ended() {
             match (self.fault(), &record.fault) {
                 (Some((thread, _)), Some(text)) => {
                     self.focus = thread;
@@ -37,38 +34,12 @@ impl Debugger {
                 }
                 _ => self.say(format_args!("Launch {number} has ended.")),
             }
-            record
-                .failures
-                .iter()
-                .for_each(|text| self.say(format_args!("It failed: {text}")));
+            let noted = record.noted.iter().map(|it| &it.text);
+            for text in noted.chain(&record.failures) {
+                self.say(format_args!("It failed: {text}"));
+            }
         }
         self.show_location();
-    }
-
-    /// The thread that has stopped the launch, and the index of its instruction.
-    pub(super) fn fault(&self) -> Option<(Thread, u32)> {
-        let (finding, launch, code) = (
-            self.timeline.machine().finding()?,
-            &self.timeline.launch,
-            &self.timeline.code,
-        );
-        let ([x, y, z], [width, height, _]) = (finding.thread, launch.block);
-        let warp = WarpId {
-            block: launch.block_number(finding.block),
-            warp: finding.warp,
-        };
-        let index = code
-            .target
-            .lines
-            .iter()
-            .position(|line| line.address == finding.instruction)?;
-        Some((
-            Thread {
-                warp,
-                lane: ((z * height + y) * width + x) % code.lanes(),
-            },
-            index as u32,
-        ))
     }
 
     /// How many instructions the warp in focus has executed, even if its block has left.
@@ -224,34 +195,13 @@ impl Debugger {
             ["start"] => (0, 0),
             ["end"] => (launches.len() - 1, u64::MAX),
             ["launch", number] => (parse(number)? as usize, 0),
-            ["finding"] => {
-                let failed = launches
-                    .iter()
-                    .position(|it| it.fault.is_some() || !it.failures.is_empty());
-                (
-                    failed.ok_or_else(|| input!("the trace has no finding"))?,
-                    u64::MAX,
-                )
-            }
+            ["finding"] => return self.go_to_finding(1),
+            ["finding", number] => return self.go_to_finding(parse(number)?),
             _ => return self.go_to_position(words.rest.parse()?),
         };
         self.open(launch)?;
         self.timeline.seek(time)?;
         self.arrive();
-        // The instruction at fault is the last, unless it is one that has long been waiting.
-        let is_last = self
-            .timeline
-            .machine()
-            .finding()
-            .is_some_and(|it| !matches!(it.cause, Cause::Deadlock(_)));
-        if let Some((thread, index)) = self.fault().filter(|_| words.rest == "finding" && is_last) {
-            let end = self.timeline.now();
-            self.timeline.seek(end.saturating_sub(1))?;
-            match self.timeline.look(|it| it.next_instruction(thread.warp)) == Some(index) {
-                true => self.say("Stopped just before it."),
-                false => self.timeline.seek(end)?,
-            }
-        }
         Ok(())
     }
 

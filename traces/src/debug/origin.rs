@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use warpsim_sim::ir::{AsyncOp, CrossLane, Direction, Flag, Matrix, MicroOp, Route, Usage};
+use warpsim_sim::ir::{AsyncOp, CrossLane, Direction, Flag, Matrix, MicroOp, Route, Space, Usage};
 use warpsim_sim::stepper::{Stepper, WarpId};
 use warpsim_sim::{AccessKind, Cause};
 
@@ -24,13 +24,18 @@ pub struct Write {
     pub lane: u32,
 }
 
-pub fn writes_memory(code: &Code, index: u32) -> bool {
-    code.ops(index).iter().any(|op| {
-        is_unseen(op)
-            || matches!(
-                op,
-                MicroOp::Store { .. } | MicroOp::Atomic { .. } | MicroOp::WideExchange { .. }
-            )
+/// Whether an instruction can write to that kind of memory.
+pub fn writes_memory(code: &Code, index: u32, store: Store) -> bool {
+    code.ops(index).iter().any(|op| match op {
+        MicroOp::Store { access, .. }
+        | MicroOp::Atomic { access, .. }
+        | MicroOp::WideExchange { access, .. } => matches!(
+            (access.address.space, store),
+            (Space::Global | Space::Generic, Store::Global)
+                | (Space::Shared | Space::Generic, Store::Shared(_))
+                | (Space::Local | Space::Generic, Store::Local(_))
+        ),
+        _ => is_unseen(op),
     })
 }
 
@@ -104,7 +109,7 @@ fn last_write(
         Place::Register(_, reg) | Place::Flag(_, reg) => {
             code.uses(index, Usage::Written).any(|it| it.reg == reg)
         }
-        Place::Memory(..) => writes_memory(&code, index),
+        Place::Memory(store, _) => writes_memory(&code, index, store),
     });
     let step = |stepper: &mut Stepper, most: u64| {
         let (warp, time) = (stepper.machine().running(), stepper.machine().now());
@@ -181,7 +186,14 @@ fn last_write(
             machine.executed(launch, if is_common { first(it) } else { it }) == Some(0)
         })
     };
-    timeline.search_back(before, is_too_early, step)
+    let addresses = match place {
+        Place::Memory(Store::Global, address) => {
+            Some(address..address.saturating_add(bytes.into()))
+        }
+        _ => None,
+    };
+    let addresses = addresses.as_ref().map(std::slice::from_ref);
+    timeline.search_writes(before, addresses, is_too_early, step)
 }
 
 enum Origin {

@@ -24,7 +24,7 @@ enum Trigger {
 }
 
 pub struct Point {
-    number: u32,
+    pub(super) number: u32,
     text: String,
     trigger: Trigger,
     condition: Option<Expression>,
@@ -59,6 +59,7 @@ impl Trigger {
 
 /// A point that has been reached, with the moment to stop at.
 struct Hit {
+    number: u32,
     time: u64,
     thread: Thread,
     text: String,
@@ -86,7 +87,7 @@ impl<'a> Armed<'a> {
         }));
         let strides = code.strides(|index| {
             let changes = |&(_, place, _): &(_, Place, _)| match place {
-                Place::Memory(..) => writes_memory(code, index),
+                Place::Memory(store, _) => writes_memory(code, index, store),
                 _ => code.uses(index, Usage::Written).next().is_some(),
             };
             watched.iter().any(changes)
@@ -132,6 +133,7 @@ impl<'a> Armed<'a> {
             let mut threads = members(lanes.max(1)).map(|lane| Thread { warp, lane });
             let thread = threads.find(|&thread| self.holds(stepper, point, thread))?;
             Some(Hit {
+                number: point.number,
                 time,
                 thread,
                 text: format!("Breakpoint {}, {}", point.number, point.text),
@@ -177,8 +179,12 @@ impl<'a> Armed<'a> {
                     point.text,
                     self.code.line(index)
                 );
-                self.holds(stepper, point, thread)
-                    .then_some(Hit { time, thread, text })
+                self.holds(stepper, point, thread).then_some(Hit {
+                    number,
+                    time,
+                    thread,
+                    text,
+                })
             })
     }
 }
@@ -285,7 +291,7 @@ impl Debugger {
 
     fn stop_at(&mut self, hit: Hit) -> Result<()> {
         self.say(hit.text);
-        self.focus = hit.thread;
+        (self.focus, self.hit) = (hit.thread, Some(hit.number));
         self.report();
         Ok(())
     }
@@ -315,9 +321,7 @@ impl Debugger {
             if let Some(hit) = hit {
                 return self.stop_at(hit);
             }
-            if number == last
-                || !had_ended && (record.fault.is_some() || !record.failures.is_empty())
-            {
+            if number == last || !had_ended && record.findings().next().is_some() {
                 self.arrive();
                 return Ok(());
             }

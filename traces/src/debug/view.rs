@@ -75,13 +75,13 @@ impl Debugger {
     }
 
     /// The recorded text of the file whose path ends so.
-    fn source(&self, file: &str) -> Result<String> {
+    pub(super) fn source(&self, file: &str) -> Result<String> {
         let sources = &self.timeline.record.sources;
         let found = sources
             .iter()
             .find(|it| std::path::Path::new(&it.0).ends_with(file));
         let (_, blob) = found
-            .ok_or_else(|| input!("the trace lacks {file}, which was not there to be recorded"))?;
+            .ok_or_else(|| input!("the trace lacks {file}: only kernel source in the project is recorded, or in the folders that WARPSIM_SOURCES lists"))?;
         Ok(String::from_utf8_lossy(&self.player.trace.blob(*blob)?)
             .trim_start_matches('\u{feff}')
             .into())

@@ -51,10 +51,18 @@ pub struct Record {
     pub kernel: String,
     pub name: String,
     pub gpu: String,
+    /// The text of the user's own model, if the GPU was one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu_file: Option<String>,
     pub resident_blocks: u32,
     pub multiprocessors: u32,
     pub order: Order,
     pub seed: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
+    /// Whether the kernel's register hazards were suppressed.
+    #[serde(default)]
+    pub excuses_hazards: bool,
 
     pub grid: [u32; 3],
     pub block: [u32; 3],
@@ -78,9 +86,46 @@ pub struct Record {
     pub instructions: u64,
     /// The fault that stopped it, in words.
     pub fault: Option<String>,
+    /// Whether that is a deadlock or a limit, and so no one instruction's doing.
+    #[serde(default)]
+    pub is_cut_short: bool,
+    /// Where the fault was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub culprit: Option<Site>,
+    /// Findings that did not stop it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub noted: Vec<Noted>,
     /// What else was wrong with it, such as its results. Each is a frame of its own.
     #[serde(skip)]
     pub failures: Vec<String>,
+}
+
+/// How a launch was timed.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Timing {
+    pub waves: Option<u32>,
+    /// The earlier launch that left the caches as this one found them. With none, they are cold.
+    pub follows: Option<usize>,
+    /// Whether that is all that its order depended on.
+    pub is_exact: bool,
+}
+
+/// A thread at an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Site {
+    /// Its address in the module.
+    pub instruction: u64,
+    pub block: [u32; 3],
+    pub thread: [u32; 3],
+}
+
+/// A race, or an undefined value.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Noted {
+    pub text: String,
+    pub site: Site,
+    /// Of a race: the earlier access, and the address.
+    pub rival: Option<(Site, u64)>,
 }
 
 /// A region of global memory that a launch used or was pointed to.
@@ -131,6 +176,12 @@ impl Buffer {
 }
 
 impl Record {
+    /// All that was wrong with it, in words and in order.
+    pub fn findings(&self) -> impl Iterator<Item = &String> {
+        let noted = self.noted.iter().map(|it| &it.text);
+        noted.chain(&self.fault).chain(&self.failures)
+    }
+
     pub fn buffer_at(&self, address: u64) -> Option<&Buffer> {
         self.buffers.iter().find(|buffer| buffer.holds(address))
     }

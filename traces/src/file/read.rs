@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use warpsim_sim::memory::PAGE;
 
 use super::{
-    BLOB, FAILURE, FORMAT_VERSION, FRAME_HEAD, HEADER, Header, LAUNCH, MAGIC, Pages, Record,
+    BLOB, FAILURE, FORMAT_VERSION, FRAME_HEAD, HEADER, Header, LAUNCH, MAGIC, Pages, Record, Timing,
 };
 use crate::{Error, Result};
 
@@ -16,6 +16,7 @@ use crate::{Error, Result};
 const MOST_EXPANSION: usize = 256;
 /// More than any GPU has.
 const MOST_BYTES: u64 = 1 << 40;
+const MOST_MULTIPROCESSORS: u32 = 4096;
 
 pub struct Trace {
     bytes: Vec<u8>,
@@ -115,7 +116,8 @@ impl Trace {
                 (FAILURE, Some(last)) => last.failures.push(frame.json(&bytes)?),
                 (LAUNCH, _) => {
                     let record = frame.json(&bytes)?;
-                    check(&record, blobs.len()).map_err(|problem| damaged(at, problem))?;
+                    check(&record, blobs.len(), launches.len())
+                        .map_err(|problem| damaged(at, problem))?;
                     launches.push(record);
                 }
                 _ => return Err(damaged(at, "a frame is of no known kind")),
@@ -144,7 +146,15 @@ impl Trace {
     }
 }
 
-fn check(record: &Record, blobs: usize) -> Result<(), &'static str> {
+fn check(record: &Record, blobs: usize, number: usize) -> Result<(), &'static str> {
+    let is_unsound = |it: Timing| it.waves == Some(0) || it.follows >= Some(number);
+    if record.timing.is_some_and(is_unsound) {
+        return Err("a launch's timing is impossible");
+    }
+    if record.resident_blocks == 0 || !(1..=MOST_MULTIPROCESSORS).contains(&record.multiprocessors)
+    {
+        return Err("a launch's GPU is impossible");
+    }
     let shapes = [record.grid, record.block, record.cluster.unwrap_or([1; 3])];
     if shapes.as_flattened().contains(&0) {
         return Err("a launch has a size of zero");

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use warpsim_sim::ir::{MicroOp, Program, Reg, Usage};
 use warpsim_sim::memory::{Memory, Snapshot};
 use warpsim_sim::module::{Image, Module};
+use warpsim_sim::timing::Model;
 use warpsim_sim::{Gpu, Kernel, SimdLevel};
 
 use crate::Result;
@@ -17,6 +18,8 @@ pub struct Target {
     pub module: Arc<dyn Module>,
     pub kernel: usize,
     pub gpu: &'static Gpu,
+    /// Its figures, if the launch was timed.
+    pub model: Option<Model>,
     pub simd: SimdLevel,
     /// The type of each parameter, or of what it points to, where the kernel's symbol tells.
     pub parameters: Vec<Option<&'static str>>,
@@ -90,11 +93,15 @@ pub struct Code {
 
 impl Code {
     /// Loads it at the addresses that `image` lists.
-    pub(super) fn new(mut target: Target, image: &Snapshot) -> Result<Code> {
+    pub(super) fn new(mut target: Target, image: &Snapshot, excuses_hazards: bool) -> Result<Code> {
         let mut memory = Memory::new(target.gpu.memory_bytes);
         memory.restore(image)?;
         let image = target.module.load(&memory)?;
-        let program = image.lower(target.kernel)?;
+        let mut program = image.lower(target.kernel)?;
+        program.rules = program.rules.filter(|_| !excuses_hazards);
+        if program.instructions.is_empty() {
+            return Err(input!("the kernel has no instructions"));
+        }
         let line = |address| {
             let at = target
                 .lines
@@ -152,6 +159,12 @@ impl Code {
     /// Past the end of the code, the last instruction stands in, here and below.
     pub fn index(&self, index: u32) -> usize {
         (index as usize).min(self.uses.len() - 1)
+    }
+
+    /// The index of the instruction at an address of the module.
+    pub fn find(&self, address: u64) -> Option<u32> {
+        let mut all = self.program().instructions.iter();
+        all.position(|it| it.address == address).map(|at| at as u32)
     }
 
     pub fn line(&self, index: u32) -> &Line {

@@ -1,74 +1,36 @@
 //! One launch, which can be moved to any moment. A moment is a count of the launch's instructions.
 
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
+use warpsim_sim::Launch;
+use warpsim_sim::ir::{Control, MicroOp};
 use warpsim_sim::memory::{Memory, Snapshot};
 use warpsim_sim::module::{Constant, Request};
 use warpsim_sim::stepper::{Machine, Stepper, WarpId};
-use warpsim_sim::{Launch, SCHEDULE_VERSION};
+use warpsim_sim::timing::{Chip, Timed};
 
-use super::{Code, Divergences, Player, Position, Settings};
-use crate::file::{self, Order, Record};
+use super::checkpoints::Checkpoints;
+use super::{Code, Divergences, Player, Position, Settings, verify};
+use crate::file::{Order, Record};
 use crate::{Error, Result};
 
-/// Comparing this many bytes of memory costs a small part of what an instruction does.
-const BYTES_PER_INSTRUCTION: u64 = 32;
+/// A run looks at the clock, and for an interruption, after so many instructions.
+const GLANCE: u64 = 1024;
+/// A seek that has run for this long leaves a checkpoint so many instructions before its goal, since
+/// the next question is often about just before.
+const APPROACH: (Duration, u64) = (Duration::from_millis(1), 1 << 14);
 
-struct Checkpoint {
-    machine: Machine,
-    memory: Snapshot,
-}
-
-/// In order. The first is the start.
-struct Checkpoints {
-    all: Vec<Checkpoint>,
-    interval: u64,
-    budget: usize,
-}
-
-impl Checkpoints {
-    fn last(&self) -> &Checkpoint {
-        self.all.last().expect("the start stays")
-    }
-
-    fn due(&self) -> u64 {
-        self.last().machine.now().saturating_add(self.interval)
-    }
-
-    /// Past the budget, every other one goes, and they come half as often.
-    fn add(&mut self, stepper: &Stepper) {
-        let memory = stepper.memory().snapshot(&self.last().memory);
-        let machine = stepper.machine().clone();
-        self.all.push(Checkpoint { machine, memory });
-        while self.all.len() > 1 && self.size() > self.budget {
-            let mut keeps = [true, false].into_iter().cycle();
-            self.all.retain(|_| keeps.next() == Some(true));
-            self.interval = self.interval.saturating_mul(2);
-        }
-    }
-
-    /// What they take besides the start. A page is shared only with the checkpoint before.
-    fn size(&self) -> usize {
-        let added = |[before, after]: &[Checkpoint; 2]| {
-            let regions = after.memory.regions.iter().flat_map(|(at, contents)| {
-                let old = before.memory.regions.get(at);
-                contents
-                    .pages
-                    .iter()
-                    .enumerate()
-                    .map(move |(number, page)| {
-                        let old = old.and_then(|old| old.pages.get(number)?.as_deref());
-                        let new = page
-                            .as_deref()
-                            .filter(|&page| !old.is_some_and(|old| std::ptr::eq(old, page)));
-                        size_of_val(page) + new.map_or(0, <[u8]>::len)
-                    })
-            });
-            after.machine.size() + regions.sum::<usize>()
-        };
-        self.all.array_windows().map(added).sum()
-    }
+/// A replay that has gone astray may never end.
+fn far_longer(record: &Record) -> u64 {
+    let times = match record.order {
+        Order::Canonical => 2,
+        _ => 64,
+    };
+    let most = record.instructions.saturating_mul(times);
+    most.saturating_add(1 << 20)
 }
 
 pub struct Timeline {
@@ -77,6 +39,8 @@ pub struct Timeline {
     pub record: Rc<Record>,
     pub code: Rc<Code>,
     pub launch: Launch,
+    /// What timing it gives, if it was recorded with timing and keeps to that order.
+    pub timed: Option<Timed>,
     memory: Memory,
     machine: Machine,
     checkpoints: Checkpoints,
@@ -87,11 +51,13 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    /// With a `chip`, it is timed on that, and then keeps to that order.
     pub(super) fn new(
         player: &Player,
         number: usize,
         code: Rc<Code>,
         inputs: Snapshot,
+        chip: Option<&mut Chip>,
     ) -> Result<Timeline> {
         let (record, target) = (player.trace.launches[number].clone(), &code.target);
         let mut memory = Memory::new(u64::MAX / 4);
@@ -132,23 +98,22 @@ impl Timeline {
         (launch.resident_blocks, launch.multiprocessors) =
             (record.resident_blocks, record.multiprocessors);
         launch.seed = record.seed;
-        let mut machine = Machine::default();
+        let (mut machine, mut timed) = (Machine::default(), None);
+        if let Some((chip, timing)) = chip.zip(record.timing.as_ref()) {
+            let (start, mut limited) = (memory.snapshot(&inputs), launch.clone());
+            limited.limits.instructions = Some(match record.is_cut_short {
+                true => record.instructions,
+                false => far_longer(&record),
+            });
+            let (script, found) = code.kernel.rehearse(&limited, &memory, chip, timing.waves);
+            memory.restore(&start)?;
+            (machine, timed) = (Machine::following(script), Some(found));
+        }
         code.kernel.step(&mut machine, &launch, &memory, |_| ());
-        let start = Checkpoint {
-            machine: machine.clone(),
-            memory: memory.snapshot(&inputs),
-        };
-        let bytes: u64 = record.buffers.iter().map(|buffer| buffer.size).sum();
         let settings = player.settings.clone();
         Ok(Timeline {
-            checkpoints: Checkpoints {
-                all: vec![start],
-                interval: match settings.budget {
-                    0 => u64::MAX,
-                    _ => settings.interval.max(bytes / BYTES_PER_INSTRUCTION),
-                },
-                budget: settings.budget,
-            },
+            checkpoints: Checkpoints::new(&machine, &mut memory, &inputs, &settings),
+            timed,
             schedule: player.trace.header.schedule,
             divergences: Some(player.divergences.clone()),
             number,
@@ -171,11 +136,11 @@ impl Timeline {
 
     /// The bytes that its checkpoints take.
     pub fn checkpoint_bytes(&self) -> usize {
-        self.checkpoints.size()
+        self.checkpoints.bytes()
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        self.memory.snapshot(&self.checkpoints.last().memory)
+        self.memory.snapshot(&self.checkpoints.base)
     }
 
     pub fn warps(&self) -> u32 {
@@ -220,7 +185,7 @@ impl Timeline {
             .code
             .kernel
             .step(&mut machine, &self.launch, &self.memory, experiment);
-        self.memory.restore(&memory)?;
+        self.memory.rewind(&memory, &self.checkpoints.base)?;
         Ok(result)
     }
 
@@ -231,124 +196,104 @@ impl Timeline {
         until: u64,
         mut step: impl FnMut(&mut Stepper, u64) -> Option<T>,
     ) -> Result<Option<T>> {
-        let (checkpoints, interrupt) = (&mut self.checkpoints, &self.settings.interrupt);
-        // A replay that has gone astray may never end.
-        let most = match self.record.order {
-            Order::Canonical => self
-                .record
-                .instructions
-                .saturating_mul(2)
-                .saturating_add(1 << 20),
-            _ => u64::MAX,
-        };
-        let (number, mut due) = (self.number, checkpoints.due());
-        let found =
-            self.code
-                .kernel
-                .step(&mut self.machine, &self.launch, &self.memory, |stepper| {
-                    while let (now, false) =
-                        (stepper.machine().now(), stepper.machine().has_ended())
-                        && now < until
-                    {
-                        if now >= due {
-                            checkpoints.add(stepper);
-                            due = checkpoints.due();
-                        }
-                        if interrupt.load(Relaxed) {
-                            interrupt.store(false, Relaxed);
-                            return Err(Error::Interrupted);
-                        }
-                        if now > most {
-                            return Err(input!(
-                                "launch {number} differs from its recording: it runs for far longer"
-                            ));
-                        }
-                        if let Some(found) = step(stepper, until - now) {
-                            return Ok(Some(found));
-                        }
-                    }
-                    Ok(None)
-                });
+        let mut found = None;
+        while found.is_none() && self.now() < until && !self.machine.has_ended() {
+            if self.settings.interrupt.swap(false, Relaxed) {
+                return Err(Error::Interrupted);
+            }
+            if self.now() > far_longer(&self.record) {
+                return Err(input!(
+                    "launch {} differs from its recording: it runs for far longer",
+                    self.number
+                ));
+            }
+            found = self.run_a_while(until, &mut step);
+            if self.machine.has_ended() || self.checkpoints.is_due(self.now()) {
+                self.checkpoints.add(&self.machine, &mut self.memory);
+            }
+        }
         if self.machine.has_ended()
             && let Some(divergences) = self.divergences.take()
         {
-            divergences.borrow_mut().extend(self.divergence());
+            let (state, is_timed) = ((&self.machine, &self.memory), self.timed.is_some());
+            let (number, name) = (self.number, &self.record.name);
+            let text = verify::divergence(&self.record, state, self.schedule, is_timed);
+            let text = text.map(|text| format!("launch {number} (`{name}`) {text}"));
+            divergences.borrow_mut().extend(text);
         }
-        found
+        Ok(found)
     }
 
-    fn divergence(&self) -> Option<String> {
-        let (record, now) = (&self.record, self.now());
-        let differs = |buffer: &&file::Buffer| {
-            buffer
-                .checksum
-                .is_some_and(|sum| file::checksum(&self.memory, buffer) != Some(sum))
+    /// The same until there is something else to attend to.
+    fn run_a_while<T>(
+        &mut self,
+        until: u64,
+        step: &mut impl FnMut(&mut Stepper, u64) -> Option<T>,
+    ) -> Option<T> {
+        let (checkpoints, interrupt) = (&mut self.checkpoints, &self.settings.interrupt);
+        let (record, glance) = (&self.record, GLANCE.min(self.settings.interval));
+        let end = match record.is_cut_short {
+            true => record.instructions,
+            false => u64::MAX,
         };
-        let problem = match (&record.fault, self.machine.finding()) {
-            (Some(_), None) => "it no longer faults".into(),
-            (None, Some(finding)) => format!("it now stops with {:?}", finding.cause),
-            _ if let Some(buffer) = record.buffers.iter().find(differs) => {
-                format!("it leaves other bytes in {}", buffer.label)
+        let (until, most) = (until.min(end), far_longer(record));
+        let work = |stepper: &mut Stepper| {
+            let (mut since, mut looked) = (Instant::now(), stepper.machine().now());
+            loop {
+                let found = step(stepper, until - stepper.machine().now());
+                let now = stepper.machine().now();
+                if now >= end {
+                    stepper.halt();
+                }
+                let is_done = found.is_some() || now >= until || stepper.machine().has_ended();
+                if is_done || now - looked >= glance {
+                    let before = std::mem::replace(&mut since, Instant::now());
+                    checkpoints.spend(now, since - before);
+                    looked = now;
+                    if is_done || checkpoints.is_due(now) || interrupt.load(Relaxed) || now > most {
+                        return found;
+                    }
+                }
             }
-            _ if record.order != Order::Timed && now != record.instructions => {
-                format!(
-                    "it executes {now} instructions, not {}",
-                    record.instructions
-                )
-            }
-            _ => return None,
         };
-        let reason = match record.order {
-            Order::Timed => "it was timed, and replay has the canonical order",
-            Order::Threaded => {
-                "it ran on several threads, so the kernel may have a race; --trace records on one"
-            }
-            _ if self.schedule != SCHEDULE_VERSION => {
-                "it was recorded with another version of the schedule"
-            }
-            _ => "warpsim has changed since, or the host wrote to its memory as it ran",
-        };
-        let (number, name) = (self.number, &record.name);
-        Some(format!(
-            "launch {number} (`{name}`) differs from its recording: {problem} ({reason})"
-        ))
+        (self.code.kernel).step(&mut self.machine, &self.launch, &self.memory, work)
     }
 
     fn restore(&mut self, checkpoint: usize) -> Result<()> {
-        let Checkpoint { machine, memory } = &self.checkpoints.all[checkpoint];
-        self.machine = machine.clone();
-        Ok(self.memory.restore(memory)?)
+        (self.checkpoints).restore(checkpoint, &mut self.machine, &mut self.memory)
     }
 
-    /// The last checkpoint that `is_early`, as the start is taken to be.
-    fn latest(&self, is_early: impl Fn(&Machine) -> bool) -> usize {
-        self.checkpoints.all[1..].partition_point(|it| is_early(&it.machine))
+    /// Goes to the latest moment at hand that `is_early`, as the start is taken to be.
+    fn approach(&mut self, is_early: impl Fn(&Machine, &Launch) -> bool) -> Result<()> {
+        let nearest = self.checkpoints.latest(|it| is_early(it, &self.launch));
+        let is_nearer = self.checkpoints.all[nearest].machine.now() > self.now();
+        match is_nearer || !is_early(&self.machine, &self.launch) {
+            true => self.restore(nearest),
+            false => Ok(()),
+        }
     }
 
     /// Goes to a moment, or to the end if that is sooner.
     pub fn seek(&mut self, time: u64) -> Result<()> {
-        let nearest = self.latest(|machine| machine.now() <= time);
-        if !(self.checkpoints.all[nearest].machine.now()..=time).contains(&self.now()) {
-            self.restore(nearest)?;
-        }
         let step = |stepper: &mut Stepper, most| {
             stepper.advance(most);
             None::<()>
         };
+        self.approach(|machine, _| machine.now() <= time)?;
+        self.run(time.saturating_sub(APPROACH.1), step)?;
+        if self.checkpoints.has_run_for(APPROACH.0) {
+            self.checkpoints.add(&self.machine, &mut self.memory);
+        }
         self.run(time, step).map(drop)
     }
 
     /// Goes to where a warp, having executed `count` instructions, is about to execute another. If
     /// it never is, this stops after its last, or at the end, and gives false.
     pub fn seek_warp(&mut self, warp: WarpId, count: u64) -> Result<bool> {
-        let is_early = |machine: &Machine| {
-            machine
-                .executed(&self.launch, warp)
-                .is_some_and(|it| it <= count)
-        };
-        if !is_early(&self.machine) {
-            self.restore(self.latest(is_early))?;
-        }
+        self.approach(|machine, launch| {
+            let executed = machine.executed(launch, warp);
+            executed.is_some_and(|it| it <= count) && !machine.has_exited(launch, warp)
+        })?;
         self.follow(warp, |_, executed| count - executed)
     }
 
@@ -359,23 +304,26 @@ impl Timeline {
         warp: WarpId,
         mut stride: impl FnMut(&Stepper, u64) -> u64,
     ) -> Result<bool> {
-        let has_exited = |stepper: &Stepper| match stepper.warp(warp) {
-            Some(state) => state.has_exited,
-            None => stepper.machine().executed(stepper.launch(), warp).is_none(),
-        };
-        if self.look(|stepper| has_exited(stepper)) {
+        if self.machine.has_exited(&self.launch, warp) {
             return Ok(false);
         }
+        // In a timed order, other warps run between an exit and its taking effect.
+        let (code, mut may_exit) = (self.code.clone(), true);
+        let is_exit = |next: u32| {
+            let last = code.ops(next.saturating_sub(1)).last();
+            matches!(last, Some(MicroOp::Control(it)) if !matches!(it, Control::Branch { .. }))
+        };
         let reached = self.run(u64::MAX, |stepper, most| {
             if stepper.machine().running() != warp {
                 stepper.advance(most);
-                return None;
+            } else {
+                match stride(stepper, stepper.machine().executed(stepper.launch(), warp)?) {
+                    0 => return Some(true),
+                    count => stepper.advance(count.min(most)),
+                }
+                may_exit = stepper.next_instruction(warp).is_none_or(is_exit);
             }
-            match stride(stepper, stepper.machine().executed(stepper.launch(), warp)?) {
-                0 => return Some(true),
-                count => stepper.advance(count),
-            }
-            has_exited(stepper).then_some(false)
+            (may_exit && stepper.machine().has_exited(stepper.launch(), warp)).then_some(false)
         });
         Ok(reached? == Some(true))
     }
@@ -384,18 +332,39 @@ impl Timeline {
     /// Nothing is sought before a machine that `is_too_early`. The timeline is left anywhere.
     pub fn search_back<T>(
         &mut self,
+        before: u64,
+        is_too_early: impl Fn(&Machine, &Launch) -> bool,
+        step: impl FnMut(&mut Stepper, u64) -> Option<T>,
+    ) -> Result<Option<T>> {
+        self.search_writes(before, None, is_too_early, step)
+    }
+
+    /// The same, passing over stretches that write to none of these ranges of global memory.
+    pub fn search_writes<T>(
+        &mut self,
         mut before: u64,
+        addresses: Option<&[Range<u64>]>,
         is_too_early: impl Fn(&Machine, &Launch) -> bool,
         mut step: impl FnMut(&mut Stepper, u64) -> Option<T>,
     ) -> Result<Option<T>> {
         while before > 0 {
-            self.restore(self.latest(|machine| machine.now() < before))?;
-            let (start, is_last) = (self.now(), is_too_early(&self.machine, &self.launch));
+            let at = self.checkpoints.latest(|machine| machine.now() < before);
+            let (from, next) = (&self.checkpoints.all[at], self.checkpoints.all.get(at + 1));
+            let (start, is_last) = (
+                from.machine.now(),
+                is_too_early(&from.machine, &self.launch),
+            );
+            let may_hold = addresses.zip(next).is_none_or(|(addresses, next)| {
+                addresses.iter().any(|it| next.writes.overlaps(it.clone()))
+            });
             let mut last = None;
-            self.run(before, |stepper, most| {
-                last = step(stepper, most).or(last.take());
-                None::<()>
-            })?;
+            if may_hold {
+                self.restore(at)?;
+                self.run(before, |stepper, most| {
+                    last = step(stepper, most).or(last.take());
+                    None::<()>
+                })?;
+            }
             if last.is_some() || is_last {
                 return Ok(last);
             }

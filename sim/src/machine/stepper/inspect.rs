@@ -120,6 +120,13 @@ impl Machine {
         (is_queued || number >= later.max(self.first.end)).then_some(0)
     }
 
+    pub fn has_exited(&self, launch: &Launch, id: WarpId) -> bool {
+        match self.find(launch, id.block) {
+            Some((cluster, rank)) => cluster.blocks[rank].live >> id.warp & 1 == 0,
+            None => self.executed(launch, id).is_none(),
+        }
+    }
+
     /// About how many bytes it takes.
     pub fn size(&self) -> usize {
         let warp =

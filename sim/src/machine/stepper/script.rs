@@ -45,11 +45,7 @@ pub struct Script {
 }
 
 impl Script {
-    pub(crate) fn new(
-        cues: Cues,
-        time_rate: (u64, u64),
-        finding: Option<Box<Finding>>,
-    ) -> Script {
+    pub(crate) fn new(cues: Cues, time_rate: (u64, u64), finding: Option<Box<Finding>>) -> Script {
         let (cues, mut starts) = (
             cues.into_inner().expect("no thread panics with it"),
             Vec::new(),
