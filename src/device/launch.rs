@@ -322,7 +322,6 @@ impl Device {
             cycles,
             profile,
         };
-        mode.spend(&statistics);
         tracing::debug!(
             statistics.instructions,
             statistics.seconds,
@@ -374,6 +373,6 @@ impl Device {
             .temporaries
             .iter()
             .try_for_each(|&address| self.memory.free(address))?;
-        Ok(outcome)
+        Ok(mode.spend(outcome))
     }
 }

@@ -6,7 +6,8 @@ use std::sync::{Arc, PoisonError};
 use crate::error::input;
 use crate::timing::Timer;
 use crate::trace::Session;
-use crate::{Checks, Device, Gpu, Limits, Options, Pattern, Result, Statistics};
+use crate::words::count;
+use crate::{Checks, Device, Finding, FindingKind, Gpu, Limits, Options, Outcome, Pattern, Result};
 
 pub(super) struct Mode {
     pub timer: Option<Timer>,
@@ -54,9 +55,34 @@ impl Mode {
         }
     }
 
-    pub fn spend(&self, launch: &Statistics) {
-        self.instructions.fetch_add(launch.instructions, Relaxed);
-        self.cycles.fetch_add(launch.cycles.unwrap_or(0), Relaxed);
+    /// A launch can be too short to notice its limit. If it passes the budget, it fails once it has ended.
+    pub fn spend(&self, mut outcome: Outcome) -> Outcome {
+        let (launch, budget) = (&outcome.statistics, self.checks.budget);
+        for (spent, more, most, unit) in [
+            (
+                &self.instructions,
+                launch.instructions,
+                budget.instructions,
+                "warp instruction",
+            ),
+            (
+                &self.cycles,
+                launch.cycles.unwrap_or(0),
+                budget.cycles,
+                "cycle",
+            ),
+        ] {
+            let total = spent.fetch_add(more, Relaxed) + more;
+            if let Some(most) = most.filter(|&most| total > most && launch.completed) {
+                let message = format!(
+                    "`{}` passed the budget of {}",
+                    launch.name,
+                    count(most, unit)
+                );
+                outcome.finding = Some(Finding::new(FindingKind::Timeout, message));
+            }
+        }
+        outcome
     }
 }
 
