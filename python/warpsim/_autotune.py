@@ -64,7 +64,7 @@ def _choose(trials: _Trials) -> Any:
     if policy not in POLICIES:
         raise InputError(f"WARPSIM_AUTOTUNE is `{policy}`, not one of {', '.join(POLICIES)}")
     if policy == "cycles" and not is_timed():
-        raise InputError("WARPSIM_AUTOTUNE=cycles needs `warpsim exec --timing`")
+        raise InputError("WARPSIM_AUTOTUNE=cycles needs timing, as with `warpsim exec --timing`, and so no checking")
     if policy == "first":
         chosen = next(trials.run(_once), None)
     elif policy == "cycles":
