@@ -1,4 +1,4 @@
-"""Adapts PyTorch and Triton as they are imported, where no environment variable can.
+"""Adapts PyTorch, Triton and cuda-python as they are imported, where no environment variable can.
 
 `warpsim.pth` installs this in each Python process that has the simulator as its GPU.
 """
@@ -20,6 +20,12 @@ def _replace_autotuning(autotuner: Any) -> None:
     _autotune.install(autotuner.Autotuner)
 
 
+def _replace_runtime(cyruntime: Any) -> None:
+    from . import _cuda_python
+
+    _cuda_python.redirect(cyruntime)
+
+
 class _AfterImport:
     """A finder that finds what the others would, and changes the module once it has run."""
 
@@ -27,6 +33,7 @@ class _AfterImport:
         self.waiting: dict[str, Callable[[Any], None]] = {
             "torch": _disable_cudnn,
             "triton.runtime.autotuner": _replace_autotuning,
+            "cuda.bindings.cyruntime": _replace_runtime,
         }
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:

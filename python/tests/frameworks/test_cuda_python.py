@@ -1,9 +1,9 @@
-"""NVIDIA's own bindings of the driver and NVRTC, which PyTorch's wheel brings with it."""
+"""NVIDIA's own bindings of the driver, the runtime and NVRTC, which PyTorch's wheel brings with it."""
 
 from typing import Any
 
 import numpy as np
-from cuda.bindings import driver, nvrtc
+from cuda.bindings import driver, nvrtc, runtime
 
 SOURCE = b'extern "C" __global__ void square(int *x) { x[threadIdx.x] *= x[threadIdx.x]; }'
 
@@ -33,3 +33,12 @@ def test_a_kernel_from_nvrtc() -> None:
     checked(driver.cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 0, 0, ((memory,), (None,)), 0))
     checked(driver.cuMemcpyDtoH(x, memory, x.nbytes))
     np.testing.assert_array_equal(x, np.arange(32) ** 2)
+
+
+def test_the_runtime() -> None:
+    x, kinds = np.zeros(8, np.uint8), runtime.cudaMemcpyKind
+    memory = checked(runtime.cudaMalloc(x.nbytes))
+    checked(runtime.cudaMemset(memory, 7, 5))
+    checked(runtime.cudaMemcpy(x, memory, 5, kinds.cudaMemcpyDeviceToHost))
+    assert x.tolist() == [7] * 5 + [0] * 3
+    assert checked(runtime.cudaGetDeviceProperties(0)).warpSize == 32
