@@ -13,6 +13,8 @@ use crate::{InputError, dlpack, raise};
 pub struct Arguments<'py> {
     pub bytes: Vec<Vec<u8>>,
     pub arrays: Vec<HostArray>,
+    /// Whether arrays' element types are wanted, which only a trace has a use for.
+    is_typed: bool,
     views: Vec<View<'py>>,
     capsules: Vec<Bound<'py, PyAny>>,
 }
@@ -47,6 +49,13 @@ impl Drop for View<'_> {
 }
 
 impl<'py> Arguments<'py> {
+    pub fn new(is_typed: bool) -> Self {
+        Self {
+            is_typed,
+            ..Self::default()
+        }
+    }
+
     /// `size` is the parameter's, if the module lists it.
     pub fn push(&mut self, object: &Bound<'py, PyAny>, size: Option<u32>) -> PyResult<()> {
         let is_array = || object.hasattr(intern!(object.py(), "__dlpack__"));
@@ -69,12 +78,15 @@ impl<'py> Arguments<'py> {
             match ndim == 0 && !is_array()? {
                 // SAFETY: the buffer is that long.
                 true => unsafe { std::slice::from_raw_parts(buf.cast(), len as usize) }.to_vec(),
-                false => self.lend(HostArray {
-                    address: buf as u64,
-                    bytes: len as u64,
-                    writable: readonly == 0,
-                    element: None,
-                }),
+                false => self.lend(
+                    object,
+                    HostArray {
+                        address: buf as u64,
+                        bytes: len as u64,
+                        writable: readonly == 0,
+                        element: None,
+                    },
+                ),
             }
         } else if object.is_instance_of::<PyInt>() {
             integer(object.extract()?, size)?
@@ -83,7 +95,7 @@ impl<'py> Arguments<'py> {
         } else if is_array()? {
             let (array, capsule) = dlpack::borrow(object)?;
             self.capsules.push(capsule);
-            self.lend(array)
+            self.lend(object, array)
         } else {
             let name = object.get_type().name()?;
             return Err(PyTypeError::new_err(format!(
@@ -94,10 +106,18 @@ impl<'py> Arguments<'py> {
         Ok(())
     }
 
-    fn lend(&mut self, array: HostArray) -> Vec<u8> {
-        self.arrays.push(array);
+    fn lend(&mut self, object: &Bound<PyAny>, array: HostArray) -> Vec<u8> {
+        let element = self.is_typed.then(|| element(object)).flatten();
+        self.arrays.push(HostArray { element, ..array });
         array.address.to_le_bytes().into()
     }
+}
+
+/// From the name of its `dtype`, such as `uint8` or `torch.bfloat16`.
+fn element(array: &Bound<PyAny>) -> Option<Type> {
+    let name = array.getattr("dtype").ok()?.to_string();
+    let name = name.rsplit('.').next()?.replace("float", "f");
+    name.replace("uint", "u").replace("int", "i").parse().ok()
 }
 
 fn unsized_number() -> PyErr {

@@ -1,20 +1,20 @@
 //! Modules, devices and launches.
 
 use std::collections::HashMap;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt};
 use serde_json::json;
-use warpsim::timing::Timing;
-use warpsim::{Container, Error, Launch, ModuleId, Options, Result, TextOptions, gpus};
+use warpsim::trace::Recorder;
+use warpsim::{Container, Error, Launch, ModuleId, Result, TextOptions, gpus};
 
 use crate::argument::Arguments;
 use crate::interrupt::interruptible;
-use crate::{InputError, raise};
+use crate::raise;
+use crate::settings::Settings;
 
 /// The product that a product or an architecture stands for.
 #[pyfunction]
@@ -106,23 +106,38 @@ impl Kernel {
 
 /// It becomes JSON only if somebody looks.
 #[pyclass(frozen)]
-pub struct Outcome(warpsim::Outcome);
+pub struct Outcome {
+    outcome: warpsim::Outcome,
+    /// From the recorder: how to open a failure, or why it has stopped.
+    #[pyo3(get)]
+    news: Vec<String>,
+}
 
 #[pymethods]
 impl Outcome {
     fn statistics(&self) -> String {
-        json!(self.0.statistics).to_string()
+        json!(self.outcome.statistics).to_string()
     }
 
-    /// Its JSON and its text.
-    fn finding(&self) -> Option<(String, String)> {
-        let finding = self.0.finding.as_ref()?;
-        Some((json!(finding).to_string(), finding.to_string()))
+    /// Whether it has findings or news.
+    #[getter]
+    fn is_eventful(&self) -> bool {
+        self.outcome.finding.is_some() || !self.outcome.noted.is_empty() || !self.news.is_empty()
+    }
+
+    /// The JSON and the text of each, from the one that stopped the launch.
+    fn findings(&self) -> Vec<(String, String)> {
+        let all = self.outcome.finding.iter().chain(&self.outcome.noted);
+        all.map(|it| (json!(it).to_string(), it.to_string()))
+            .collect()
     }
 }
 
 #[pyclass(frozen)]
-pub struct Device(Mutex<State>);
+pub struct Device {
+    state: Mutex<State>,
+    recorder: Option<Arc<Recorder>>,
+}
 
 struct State {
     device: warpsim::Device,
@@ -141,7 +156,7 @@ impl State {
 impl Device {
     /// Only without the GIL, since another thread may hold it for a whole launch.
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -161,20 +176,18 @@ fn dimensions(what: &str, given: &Bound<PyAny>) -> PyResult<[u32; 3]> {
 #[pymethods]
 impl Device {
     #[new]
-    fn new(gpu: &str, threads: Option<usize>, timing: bool) -> PyResult<Self> {
-        let too_few = || InputError::new_err("there must be at least one thread");
-        let options = Options {
-            threads: threads
-                .map(|it| NonZeroUsize::new(it).ok_or_else(too_few))
-                .transpose()?,
-            timing: timing.then(Timing::default),
-            ..Options::default()
-        };
+    fn new(gpu: &str, settings: Settings) -> PyResult<Self> {
+        let options = settings.options().map_err(raise)?;
+        let recorder = options.recorder.clone();
         let device = gpus::named(gpu).and_then(|gpu| warpsim::Device::new(gpu, options));
-        Ok(Self(Mutex::new(State {
+        let state = State {
             device: device.map_err(raise)?,
             loaded: HashMap::new(),
-        })))
+        };
+        Ok(Self {
+            state: state.into(),
+            recorder,
+        })
     }
 
     #[expect(clippy::too_many_arguments, reason = "Python names them")]
@@ -189,7 +202,7 @@ impl Device {
         cooperative: bool,
     ) -> PyResult<Outcome> {
         let (py, Kernel { module, kernel }) = (grid.py(), kernel);
-        let (mut arguments, info) = (Arguments::default(), kernel.info());
+        let (mut arguments, info) = (Arguments::new(self.recorder.is_some()), kernel.info());
         let is_miscounted = !info.unlisted_parameters && objects.len() != info.parameters.len();
         for (index, object) in objects.iter().enumerate() {
             // The library has the message for a wrong count.
@@ -215,7 +228,13 @@ impl Device {
                     .launch_on(arrays, module, kernel, &launch, monitor)
             }
         });
-        outcome.map(Outcome)
+        let news = self.recorder.iter().flat_map(|it| it.take_news());
+        let tell =
+            |news: Result<String>| news.unwrap_or_else(|it| format!("recording has stopped: {it}"));
+        Ok(Outcome {
+            outcome: outcome?,
+            news: news.map(tell).collect(),
+        })
     }
 
     /// Writes `data` to the start of a variable, and gives all its bytes.

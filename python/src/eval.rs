@@ -2,11 +2,11 @@
 
 use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
-use pyo3::types::PyByteArray;
+use pyo3::types::PyDict;
 use warpsim::eval::{self, Equivalence, Format, Register};
 
 use crate::interrupt::interruptible;
-use crate::raise;
+use crate::{InputError, raise};
 
 #[pyclass(frozen)]
 pub struct Sequence(eval::Sequence);
@@ -37,22 +37,42 @@ impl Sequence {
         self.0.lanes()
     }
 
-    fn evaluate<'py>(
+    fn evaluate(
         &self,
-        py: Python<'py>,
+        py: Python,
         inputs: Vec<(String, PyBuffer<u32>)>,
-    ) -> PyResult<Vec<(String, Bound<'py, PyByteArray>)>> {
-        // Copies, since other threads may change the arrays once the GIL is released.
-        let columns = inputs.iter().map(|(_, words)| words.to_vec(py));
-        let columns: Vec<_> = columns.collect::<PyResult<_>>()?;
-        let names = inputs.iter().map(|(name, _)| name.as_str());
-        let inputs = Vec::from_iter(names.zip(columns.iter().map(Vec::as_slice)));
-        let outputs = py.detach(|| self.0.evaluate(&inputs)).map_err(raise)?;
-        let bytes = |words: Vec<u32>| PyByteArray::new(py, bytemuck::cast_slice(&words));
-        Ok(outputs
-            .into_iter()
-            .map(|(name, words)| (name, bytes(words)))
-            .collect())
+    ) -> PyResult<Vec<(String, Words)>> {
+        let mut columns = Vec::new();
+        for (name, buffer) in &inputs {
+            if !buffer.is_c_contiguous() {
+                return Err(InputError::new_err("an array is not contiguous"));
+            }
+            let (start, count) = (buffer.buf_ptr().cast(), buffer.item_count());
+            // SAFETY: the buffer holds these words, aligned. As with NumPy's own functions, the
+            // caller keeps other threads from changing them meanwhile.
+            let words = unsafe { std::slice::from_raw_parts(start, count) };
+            columns.push((name.as_str(), words));
+        }
+        let outputs = py.detach(|| self.0.evaluate(&columns)).map_err(raise)?;
+        let wrap = |(name, words)| (name, Words(words));
+        Ok(outputs.into_iter().map(wrap).collect())
+    }
+}
+
+/// An output, which NumPy takes without a copy.
+#[pyclass]
+pub struct Words(Vec<u32>);
+
+#[pymethods]
+impl Words {
+    #[getter]
+    fn __array_interface__<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let interface = PyDict::new(py);
+        interface.set_item("version", 3)?;
+        interface.set_item("typestr", "<u4")?;
+        interface.set_item("shape", (self.0.len(),))?;
+        interface.set_item("data", (self.0.as_mut_ptr() as usize, false))?;
+        Ok(interface)
     }
 }
 

@@ -6,6 +6,8 @@ mod device;
 mod dlpack;
 mod eval;
 mod interrupt;
+mod settings;
+mod trace;
 
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
@@ -27,5 +29,7 @@ mod _native {
     #[pymodule_export]
     use super::device::{Device, Kernel, Module, Outcome, gpu_name};
     #[pymodule_export]
-    use super::eval::{Sequence, compare, format, instructions, register_after};
+    use super::eval::{Sequence, Words, compare, format, instructions, register_after};
+    #[pymodule_export]
+    use super::trace::{Debugger, Executed, recorded_launches};
 }

@@ -11,19 +11,24 @@ import os
 from ._device import Device, Kernel, Launch, Module, load
 from ._errors import Error, Fault, InputError, UnsupportedError
 from ._report import Finding, Report, SourceLine, Statistics
+from ._trace import Debugger, Instruction, RecordedLaunch, Trace
 
 __all__ = [
+    "Debugger",
     "Device",
     "Error",
     "Fault",
     "Finding",
     "InputError",
+    "Instruction",
     "Kernel",
     "Launch",
     "Module",
+    "RecordedLaunch",
     "Report",
     "SourceLine",
     "Statistics",
+    "Trace",
     "UnsupportedError",
     "is_simulated",
     "load",

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from . import _native
-from ._errors import Fault
+from ._errors import Error, Fault
 from ._report import Finding, Report, Statistics
 
 Sizes = int | Sequence[int]
-Origin = str | os.PathLike[str] | bytes
+File = str | os.PathLike[str]
+Origin = File | bytes
 
 
 class Module:
@@ -63,10 +64,43 @@ class Kernel:
 
 
 class Device:
-    """A simulated GPU. It keeps its modules' variables and, with `timing`, its caches from launch to launch."""
+    """A simulated GPU. It keeps its modules' variables and, with `timing`, its caches from launch to launch.
 
-    def __init__(self, gpu: str, *, threads: int | None = None, timing: bool = False) -> None:
-        self._native = _native.Device(gpu, threads, timing)
+    The keywords are the options of `warpsim run`. Limits are for each launch, and `timeout` is in seconds.
+    """
+
+    def __init__(
+        self,
+        gpu: str,
+        *,
+        threads: int | None = None,
+        timing: bool = False,
+        check: bool = False,
+        seed: int | None = None,
+        suppress: File | None = None,
+        max_instructions: int | None = None,
+        max_cycles: int | None = None,
+        timeout: float | None = None,
+        only: str | None = None,
+        trace: File | None = None,
+        trace_on_failure: File | None = None,
+    ) -> None:
+        self._native = _native.Device(
+            gpu,
+            {
+                "threads": threads,
+                "timing": timing,
+                "check": check,
+                "seed": seed,
+                "suppress": suppress,
+                "max_instructions": max_instructions,
+                "max_cycles": max_cycles,
+                "timeout": timeout,
+                "only": only,
+                "trace": trace,
+                "trace_on_failure": trace_on_failure,
+            },
+        )
         self.report = Report()
 
     def launch(
@@ -79,7 +113,7 @@ class Device:
         cluster: Sizes | None = None,
         cooperative: bool = False,
     ) -> Statistics:
-        """Runs a kernel to its end, without the GIL. Raises `Fault` at its first fault.
+        """Runs a kernel to its end, without the GIL. Raises `Fault` if it has a finding.
 
         A contiguous array is passed as a pointer, and changed in place. `None` is a null pointer. NumPy scalars,
         ctypes values and `bytes` are passed by value; an `int` or a `float` takes its parameter's size.
@@ -87,10 +121,15 @@ class Device:
         outcome = self._native.launch(kernel._native, grid, block, arguments, shared, cluster, cooperative)
         statistics = Statistics(outcome.statistics)
         self.report.launches.append(statistics)
-        if found := outcome.finding():
-            finding = Finding(json.loads(found[0]), found[1])
-            self.report.findings.append(finding)
-            raise Fault(finding)
+        if outcome.is_eventful:
+            findings = [Finding(json.loads(data), text) for data, text in outcome.findings()]
+            self.report.findings += findings
+            if not findings:
+                raise Error("\n".join(outcome.news))
+            fault = Fault(*findings)
+            for note in outcome.news:
+                fault.add_note(note)
+            raise fault
         return statistics
 
     def read(self, module: Module, variable: str) -> bytes:

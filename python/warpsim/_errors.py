@@ -16,8 +16,11 @@ class UnsupportedError(Error):
 
 
 class Fault(Error):
-    """Something went wrong inside a kernel."""
+    """Something went wrong inside a kernel. With `check`, a launch can have several `findings`."""
 
-    def __init__(self, finding: Finding) -> None:
-        super().__init__(finding)
-        self.finding = finding
+    def __init__(self, finding: Finding, *others: Finding) -> None:
+        super().__init__(finding, *others)
+        self.finding, self.findings = finding, [finding, *others]
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.findings))

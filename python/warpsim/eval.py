@@ -31,7 +31,7 @@ class Sequence:
         give their own bits, and `float64` and `uint64` fill the next register too.
         """
         columns = [column for name, value in inputs.items() for column in _columns(name, value)]
-        return {name: np.frombuffer(words, np.uint32) for name, words in self._native.evaluate(columns)}
+        return {name: np.asarray(words) for name, words in self._native.evaluate(columns)}
 
     def __reduce__(self) -> tuple[object, ...]:
         return Sequence, (self.gpu, self.text)

@@ -10,10 +10,11 @@ use crate::tools;
 
 const TESTS: &str = "python/tests";
 const FRAMEWORKS: &str = "python/tests/frameworks";
+const OTHERS: &str = "python/tests/others";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// All but the first two install PyTorch, which takes 5 GB
+    /// All but the first three install PyTorch, which takes 5 GB
     #[arg(default_values = ["lint", "package"])]
     suites: Vec<Suite>,
     /// The GPU that frameworks get
@@ -21,14 +22,18 @@ pub struct Args {
     gpu: String,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, clap::ValueEnum)]
 enum Suite {
     /// ruff and mypy, on all Python in the repository
     Lint,
     /// The bindings and the plugin
     Package,
+    /// A clean environment's install from the wheel, and from git with a cold build
+    Install,
     /// Triton, tinygrad, cuda-python and the stand-in for cuBLAS
     Frameworks,
+    /// CuPy, Numba, cuda.core and the example for Ray
+    Others,
     /// PyTorch's operators, attention, training and `torch.compile`
     Operators,
     /// Triton against its interpreter, the first kernel, a launch, and bulk evaluation
@@ -42,19 +47,26 @@ pub fn run(args: &Args) -> Result<()> {
     if args.suites.iter().any(|&suite| suite != Suite::Lint) {
         run("-m pip install -q --no-deps --force-reinstall .")?;
     }
-    if (args.suites.iter()).any(|suite| !matches!(suite, Suite::Lint | Suite::Package)) {
+    if args.suites.iter().any(|&suite| suite >= Suite::Frameworks) {
         run(&format!(
             "-m pip install -q --no-compile -r {FRAMEWORKS}/requirements.txt"
         ))?;
     }
-    let simulated = format!("-m pytest -q --warpsim={} {FRAMEWORKS}", args.gpu);
+    let simulated = format!("-m pytest -q --warpsim={}", args.gpu);
     args.suites.iter().try_for_each(|suite| match suite {
         Suite::Lint => ["-m ruff check", "-m ruff format --check", "-m mypy"]
             .into_iter()
             .try_for_each(run),
         Suite::Package => run(&format!("-m pytest -q {TESTS}")),
-        Suite::Frameworks => run(&simulated),
-        Suite::Operators => run(&format!("{simulated}/operators.py --tb=line")),
+        Suite::Install => run(&format!("-m pytest -q {TESTS}/install.py")),
+        Suite::Frameworks => run(&format!("{simulated} {FRAMEWORKS}")),
+        Suite::Others => {
+            run(&format!(
+                "-m pip install -q --no-compile -r {OTHERS}/requirements.txt"
+            ))?;
+            run(&format!("{simulated} {OTHERS}"))
+        }
+        Suite::Operators => run(&format!("{simulated} {FRAMEWORKS}/operators.py --tb=line")),
         Suite::Speed => run(&format!("{FRAMEWORKS}/speed.py")),
     })
 }

@@ -15,16 +15,17 @@ from warpsim._session import command
 from warpsim.eval import Sequence
 
 KERNELS = Path(__file__).parents[3] / "tests/cli/kernels/cli.sm_90.cubin"
+SIMULATED = [str(command()), "exec", "--gpu=h100", "--threads=1", "--"]
 TARGETS = {"add": 50, "softmax": 50, "layer_norm": 50, "matmul": 1}
 
 
-def best(call: Callable[[], object], runs: int) -> float:
+def best(call: Callable[[], object], runs: int, clock: Callable[[], float] = time.process_time) -> float:
     """In CPU time. Everything here runs on one thread."""
 
     def once() -> float:
-        start = time.process_time()
+        start = clock()
         call()
-        return time.process_time() - start
+        return clock() - start
 
     return min(once() for _ in range(runs))
 
@@ -38,14 +39,11 @@ def triton_times(device: str) -> dict[str, float]:
         if device == "cuda":
             torch.cuda.synchronize()
 
-    start = time.perf_counter()
-    torch.ones(1, device=device).cpu()
-    times = {"first": time.perf_counter() - start}
     rows, square = torch.randn(256, 1024).to(device), torch.randn(256, 256).half().to(device)
     flat = rows.flatten()
     operands = {"add": (flat, flat), "softmax": (rows,), "layer_norm": (rows,), "matmul": (square, square)}
     runs = 10 if device == "cuda" else 2
-    return times | {name: best(lambda: run(name, *operands[name]), runs) for name in TARGETS}  # noqa: B023
+    return {name: best(lambda: run(name, *operands[name]), runs) for name in TARGETS}  # noqa: B023
 
 
 def in_child(prefix: list[str], device: str, **variables: str) -> Any:
@@ -53,13 +51,25 @@ def in_child(prefix: list[str], device: str, **variables: str) -> Any:
     return json.loads(subprocess.check_output(words, env=os.environ | variables))
 
 
+def first_kernel(prefix: list[str], device: str) -> float:
+    """The whole process, so PyTorch's own start of CUDA counts against us."""
+    script = f"import torch; assert torch.ones(1, device='{device}').item() == 1"
+    return best(lambda: subprocess.run([*prefix, sys.executable, "-c", script], check=True), 3, children_time)
+
+
+def children_time() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def main() -> None:
-    simulated = in_child([str(command()), "exec", "--gpu=h100", "--threads=1", "--"], "cuda")
+    simulated = in_child(SIMULATED, "cuda")
     interpreted = in_child([], "cpu", TRITON_INTERPRET="1")
     for name, target in TARGETS.items():
         ratio = interpreted[name] / simulated[name]
         print(f"Triton's {name}: {simulated[name] * 1e3:.2f} ms, {ratio:.1f} times its interpreter; target {target}")
-    print(f"PyTorch's first kernel, with CUDA's start: {simulated['first']:.2f} s; target 1")
+    ours, alone = first_kernel(SIMULATED, "cuda"), first_kernel([], "cpu")
+    print(f"`import torch` and a first kernel: {ours:.2f} s, {ours - alone:.2f} more than on the CPU; target 1")
 
     device, saxpy = warpsim.Device("h100", threads=1), warpsim.load(KERNELS).kernel("saxpy")
     x, y = np.ones((2, 1 << 20), np.float32)

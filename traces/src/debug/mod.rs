@@ -10,6 +10,7 @@ mod motion;
 mod origin;
 mod place;
 mod points;
+mod query;
 mod view;
 
 use std::fmt::Write;

@@ -1,6 +1,5 @@
 //! Moving through a trace by the warp in focus, and to named places.
 
-
 use super::history::{Passed, walk};
 use super::place::Thread;
 use super::{Debugger, Words};
