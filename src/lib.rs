@@ -51,7 +51,7 @@ pub use device::checks::{Budget, Checks, Limits, Suppression};
 pub use device::in_place::HostArray;
 pub use device::launch::{Launch, Outcome, Statistics};
 pub use device::monitor::{Monitor, Progress};
-pub use device::options::{Options, SimdLevel, simd_level};
+pub use device::options::{Optimise, Options, SimdLevel, simd_level};
 pub use device::pattern::Pattern;
 pub use device::{Buffer, Device, ModuleId};
 pub use error::{Error, Result};

@@ -144,6 +144,7 @@ impl Process {
         });
         lock(&self.recorder).clone_from(&recorder);
         Ok(Options {
+            optimise: None,
             threads: settings.threads,
             simd: settings.simd.as_deref().map(simd_level).transpose()?,
             timing: settings.timing,

@@ -1,6 +1,8 @@
 //! A kernel that is ready to run.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::bind::Code;
 use crate::check::{self, Checker, Roles};
@@ -12,12 +14,20 @@ use crate::observer::{Lent, Observer};
 use crate::simd::DefaultFloats;
 use crate::stepper::{self, Cues, Machine, Script, Stepper};
 use crate::timing::{self, Chip, Timed};
-use crate::{Launch, Monitor, Outcome, SimdLevel, Stop, Threads, schedule};
+use crate::{Launch, Monitor, Optimise, Outcome, SimdLevel, Stop, Threads, schedule};
+
+/// Optimising pays once each instruction has run about this many times.
+const WORTHWHILE_RUNS: u64 = 512;
 
 /// A program bound to handlers, ready to launch any number of times.
 pub struct Kernel {
     code: Code,
     simd: SimdLevel,
+    optimise: Optimise,
+    /// With none, there was no room for its hoisted values.
+    optimised: OnceLock<Option<Code>>,
+    /// The instructions that its launches have executed.
+    executed: AtomicU64,
     /// Bound again at its first timed launch.
     timed: OnceLock<Code>,
     checked: OnceLock<(Code, Roles)>,
@@ -43,10 +53,40 @@ impl Kernel {
         Ok(Kernel {
             code: Code::bind(program, simd, None)?,
             simd,
+            optimise: Optimise::default(),
+            optimised: OnceLock::new(),
+            executed: AtomicU64::new(0),
             timed: OnceLock::new(),
             checked: OnceLock::new(),
             stepped: OnceLock::new(),
         })
+    }
+
+    pub fn optimising(self, optimise: Optimise) -> Kernel {
+        Kernel { optimise, ..self }
+    }
+
+    fn code_for(&self, launch: &Launch) -> &Code {
+        let is_worthwhile = || {
+            let warps = launch.threads_per_block().div_ceil(self.program().lanes);
+            let past = self.executed.load(Relaxed) / self.code.starts.len() as u64;
+            launch
+                .blocks()
+                .saturating_mul(warps.into())
+                .saturating_add(past)
+                >= WORTHWHILE_RUNS
+        };
+        let optimised = match self.optimise {
+            Optimise::Never => None,
+            Optimise::Auto if self.optimised.get().is_none() && !is_worthwhile() => None,
+            _ => (self.optimised)
+                .get_or_init(|| {
+                    let _floats = DefaultFloats::enter();
+                    self.code.optimised(self.simd).ok()
+                })
+                .as_ref(),
+        };
+        optimised.unwrap_or(&self.code)
     }
 
     pub fn program(&self) -> &Program {
@@ -62,10 +102,10 @@ impl Kernel {
         threads: impl Into<Threads>,
         monitor: &Monitor,
     ) -> Outcome {
-        schedule::run(
-            &Job::new(&self.code, launch, memory, monitor),
-            threads.into(),
-        )
+        let job = Job::new(self.code_for(launch), launch, memory, monitor);
+        let outcome = schedule::run(&job, threads.into());
+        self.executed.fetch_add(outcome.instructions, Relaxed);
+        outcome
     }
 
     /// The same on one thread, [noting](Outcome::noted) races and undefined values.

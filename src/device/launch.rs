@@ -267,7 +267,8 @@ impl Device {
             if mode.checks.excuses(kernel)? {
                 program.rules = None;
             }
-            let bound = warpsim_sim::Kernel::new(program, self.host.simd)?;
+            let bound =
+                warpsim_sim::Kernel::new(program, self.host.simd)?.optimising(self.host.optimise);
             tracing::debug!(seconds = start.elapsed().as_secs_f64(), "decoded and bound");
             Ok(Box::new(bound))
         });

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::{env, thread};
 
-pub use warpsim_sim::SimdLevel;
+pub use warpsim_sim::{Optimise, SimdLevel};
 
 use crate::error::input;
 use crate::timing::Timing;
@@ -21,6 +21,8 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     /// By default, the level that `WARPSIM_SIMD` names, or else the host's best.
     pub simd: Option<SimdLevel>,
+    /// By default, what `WARPSIM_OPTIMISE` says, or else when a kernel has run for long enough.
+    pub optimise: Option<Optimise>,
     /// Whether to count cycles, and how.
     pub timing: Option<Timing>,
     /// What to look for, and when to give up.
@@ -35,6 +37,7 @@ pub struct Options {
 pub(crate) struct Host {
     pub(super) threads: usize,
     pub(crate) simd: SimdLevel,
+    pub(super) optimise: Optimise,
 }
 
 /// The SIMD level with this name, whether or not the host has it.
@@ -63,7 +66,26 @@ impl Options {
             ));
         }
         let simd = self.simd()?;
-        Ok(Host { threads, simd })
+        Ok(Host {
+            threads,
+            simd,
+            optimise: self.optimise()?,
+        })
+    }
+
+    fn optimise(&self) -> Result<Optimise> {
+        let name = env::var("WARPSIM_OPTIMISE").unwrap_or_default();
+        Ok(match (self.optimise, &*name.to_lowercase()) {
+            (Some(optimise), _) => optimise,
+            (None, "" | "auto") => Optimise::Auto,
+            (None, "always") => Optimise::Always,
+            (None, "never") => Optimise::Never,
+            _ => {
+                return Err(input!(
+                    "WARPSIM_OPTIMISE is `{name}`, not auto, always or never"
+                ));
+            }
+        })
     }
 
     pub(crate) fn simd(&self) -> Result<SimdLevel> {

@@ -20,7 +20,7 @@ pub(crate) use arguments::parameters;
 pub use gpus::GPUS;
 pub(crate) use grid::WAVE_SYNC;
 pub(crate) use hostcall::INTERRUPT;
-pub(crate) use prologue::prologue;
+pub(crate) use prologue::{argument_memory, prologue};
 
 use crate::LANES;
 use crate::object::{Kernel, Properties};

@@ -1,11 +1,11 @@
 //! The registers that a wave starts with.
 
 use warpsim_sim::alu::{Add, Move, Move64, ShiftOr};
-use warpsim_sim::ir::{Builder, Reg, Scope, Special, Src};
+use warpsim_sim::ir::{Builder, ReadOnly, Reg, Scope, Special, Src};
 use warpsim_sim::module::Error;
 
 use crate::Arch;
-use crate::object::{Descriptor, Kernel};
+use crate::object::{Descriptor, Kernel, Properties};
 
 /// Code that preloads arguments starts with this many bytes that load them for older firmware.
 const PRELOAD_HEADER: u64 = 256;
@@ -45,6 +45,20 @@ pub(crate) fn prologue(b: &mut Builder, kernel: &Kernel) -> Result<u64, Error> {
         } else {
             PRELOAD_HEADER
         })
+}
+
+/// The kernel's arguments, if it is given their address.
+pub(crate) fn argument_memory(kernel: &Kernel) -> Option<ReadOnly> {
+    let has = |property| u32::from(kernel.descriptor.properties.contains(property));
+    let word = 4 * has(Properties::PRIVATE_SEGMENT_BUFFER)
+        + 2 * has(Properties::DISPATCH_POINTER)
+        + 2 * has(Properties::QUEUE_POINTER);
+    (has(Properties::KERNARG_POINTER) == 1 && word + 2 <= kernel.descriptor.user_sgprs).then_some(
+        ReadOnly {
+            address: [word, word + 1].map(|word| Src::constant(0, 4 * word)),
+            bytes: kernel.metadata.kernarg_size,
+        },
+    )
 }
 
 /// Bit 31 marks the first wave, and the low bits count the waves. From gfx942 on, bits 20 and up

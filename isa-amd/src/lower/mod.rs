@@ -115,6 +115,7 @@ pub(crate) fn program(object: &CodeObject, kernel: &Kernel, image: u64) -> Resul
     let rules = Some(&dependence::RULES);
     Ok(Program {
         rules,
+        read_only: crate::launch::argument_memory(kernel),
         ..b.finish(entry)
     })
 }

@@ -46,21 +46,8 @@ impl Binder<'_> {
 /// The move that an operation on immediates comes to. Compilers load constants that way, to keep
 /// other pipes busy.
 fn folded(alu: &Alu) -> Option<Alu> {
-    let constant_flags = alu
-        .flags_in
-        .iter()
-        .all(|flag| matches!(flag, Flag::Const(_)));
-    if !constant_flags || alu.flags_out != [FlagDst::Discard; 2] {
-        return None;
-    }
-    let mut words = [0; 6];
-    for (word, src) in words.iter_mut().zip(alu.src) {
-        *word = src.as_imm()?;
-    }
-    let [low, high] = alu
-        .op
-        .eval(words, alu.flags_in.map(|flag| flag == Flag::TRUE))
-        .words;
+    let out = (alu.flags_out == [FlagDst::Discard; 2]).then(|| alu.constant());
+    let [low, high] = out??.words;
     let op: AluOp = if alu.op.shape().results == 2 {
         Move64.into()
     } else {

@@ -30,16 +30,6 @@ pub(crate) struct Layout {
     constants: HashMap<Src, WordAt>,
 }
 
-/// A register's kind and number.
-fn slot(reg: Reg) -> (usize, usize) {
-    match reg {
-        Reg::Vector(n) => (0, n.into()),
-        Reg::Scalar(n) | Reg::Active(n) => (1, n.into()),
-        Reg::VectorTemp(n) => (2, n.into()),
-        Reg::ScalarTemp(n) => (3, n.into()),
-    }
-}
-
 impl Layout {
     pub(super) fn new(lanes: usize) -> Layout {
         Layout {
@@ -68,7 +58,7 @@ impl Layout {
 
     /// The row of a vector register, or the word of a scalar one, if the code uses it.
     pub fn find(&self, reg: Reg) -> Option<u16> {
-        match (reg, slot(reg)) {
+        match (reg, reg.slot()) {
             (Reg::Active(half), _) => Some(word::ACTIVE as u16 + half.min(1)),
             (_, (kind, number)) => *self.places[kind].get(number)?,
         }
@@ -79,7 +69,7 @@ impl Layout {
         if let Some(place) = self.find(reg) {
             return place;
         }
-        let (kind, number) = slot(reg);
+        let (kind, number) = reg.slot();
         let place = if reg.is_vector() {
             self.rows += 1;
             self.row(self.rows - 1).0

@@ -50,7 +50,7 @@ impl Binder<'_> {
         let (words, vector) = (access.bytes.div_ceil(4), scope == Scope::Lanes);
         assert!(words <= if vector { 4 } else { 16 });
         let mut op = self.access(access, scope);
-        op.run = memory::choose_load(self.handlers, scope, access, signed);
+        op.run = memory::choose_load(self.handlers, scope, access, signed, op.scale);
         op.registers = self.register_list(dst, words.into(), vector);
         for (dst, &place) in op
             .dst
@@ -64,7 +64,7 @@ impl Binder<'_> {
 
     pub(super) fn store(&mut self, access: &Access, data: &[Src; 4]) {
         let mut op = self.access(access, Scope::Lanes);
-        op.run = memory::choose_store(self.handlers, access);
+        op.run = memory::choose_store(self.handlers, access, op.scale);
         for (at, &word) in data[..access.bytes.div_ceil(4).into()].iter().enumerate() {
             op.src[memory::DATA + at] = self.source(word);
         }
@@ -146,6 +146,9 @@ impl Binder<'_> {
         assert!(access.bytes > 0 && (access.bytes < 3 || access.bytes.is_multiple_of(4)));
         (op.bytes, op.offset) = (access.bytes, address.offset);
         op.low_bits = access.align.max(access.bytes.min(4)) - 1;
+        op.scale = self
+            .plan
+            .and_then(|plan| plan.scales.get(&(self.micro_op as usize)).copied());
         op.index = self.windows as u32;
         self.windows += memory::windows(address.space);
         op

@@ -10,6 +10,7 @@ mod matrix;
 mod memory;
 pub(crate) mod op;
 mod operands;
+mod plan;
 mod probe;
 
 pub(crate) use layout::{Layout, POISON};
@@ -21,6 +22,7 @@ use crate::handlers::{self, Handler, Handlers, flags};
 use crate::ir::{Fidelity, Flag, FlagDst, Instruction, MicroOp, Program, Scope};
 use crate::module::Error;
 use crate::observer::Probes;
+use crate::optimise::Plan;
 use asynchronous::Asynchrony;
 use op::{FlagAt, Op, word};
 
@@ -38,6 +40,8 @@ pub(crate) struct Code {
     /// The first op of each instruction, and then of a fault for running off the end.
     pub starts: Vec<u32>,
     pub entry: u32,
+    /// The first op that computes the hoisted values of each [`Level`](crate::optimise::Level).
+    pub setups: [Option<u32>; 3],
     pub layout: Layout,
     /// The places of the registers of ops that have many.
     pub registers: Vec<u16>,
@@ -53,6 +57,24 @@ pub(crate) struct Code {
 impl Code {
     /// With `probes`, it tells its context's observer what it does.
     pub fn bind(program: Program, simd: SimdLevel, probes: Option<Probes>) -> Result<Code, Error> {
+        let suspects = Suspects::of(&program);
+        Code::new(program, suspects, simd, probes, None)
+    }
+
+    /// The same program, rewritten to run faster.
+    pub fn optimised(&self, simd: SimdLevel) -> Result<Code, Error> {
+        let (mut program, suspects) = (self.program.clone(), Suspects::of(&self.program));
+        let plan = Plan::of(&mut program);
+        Code::new(program, suspects, simd, None, Some(&plan))
+    }
+
+    fn new(
+        program: Program,
+        suspects: Option<Suspects>,
+        simd: SimdLevel,
+        probes: Option<Probes>,
+        plan: Option<&Plan>,
+    ) -> Result<Code, Error> {
         if !simd.is_available() {
             return Err(Error::Invalid(format!(
                 "this machine cannot run {simd} code"
@@ -65,8 +87,9 @@ impl Code {
             ))
         })?;
         let mut binder = Binder::new(&program, simd, probes);
-        let suspects = Suspects::of(&program);
+        binder.plan = plan;
         let starts = binder.program(entry, suspects.as_ref());
+        let setups = binder.setups();
         let Binder {
             ops,
             layout,
@@ -88,6 +111,7 @@ impl Code {
             ops,
             starts,
             entry,
+            setups,
             layout,
             registers,
             windows,
@@ -113,6 +137,7 @@ struct Binder<'a> {
     program: &'a Program,
     handlers: Handlers,
     probes: Option<Probes>,
+    plan: Option<&'a Plan>,
     layout: Layout,
     ops: Vec<Op>,
     registers: Vec<u16>,
@@ -132,6 +157,8 @@ struct Binder<'a> {
     reads_active: bool,
     /// How many ops stand before its accesses, to check or to report them.
     watches: usize,
+    /// The op that the latest run of handlers began with.
+    run_start: usize,
 }
 
 impl<'a> Binder<'a> {
@@ -140,6 +167,7 @@ impl<'a> Binder<'a> {
             program,
             handlers: Handlers::new(simd, program.lanes),
             probes,
+            plan: None,
             layout: Layout::new(program.lanes as usize),
             ops: Vec::with_capacity(program.ops.len() * 5 / 4),
             registers: Vec::new(),
@@ -154,6 +182,7 @@ impl<'a> Binder<'a> {
             next_temp: FIRST_TEMP,
             reads_active: false,
             watches: 0,
+            run_start: 0,
         }
     }
 
@@ -161,50 +190,47 @@ impl<'a> Binder<'a> {
     fn program(&mut self, entry: u32, suspects: Option<&Suspects>) -> Vec<u32> {
         let program = self.program;
         self.instruction = entry;
-        self.push(self.op::<handlers::Start>());
+        self.poison();
         for at in program.prologue.clone() {
             self.micro_op(at);
         }
         if entry != 0 {
-            self.jumps.push(self.ops.len());
-            self.push(Op {
-                index: entry,
-                ..self.op::<handlers::Goto>()
-            });
+            self.go_to(entry);
         }
-        let (mut starts, mut run_start) = (Vec::with_capacity(program.instructions.len() + 1), 0);
-        for (at, instruction) in program.instructions.iter().enumerate() {
-            if self.ops.len() - run_start >= LONGEST_RUN {
-                self.push(Op {
-                    offset: 1,
-                    ..self.op::<handlers::Goto>()
-                });
-                run_start = self.ops.len();
-            }
-            self.instruction = at as u32;
-            starts.push(self.ops.len() as u32);
-            self.gate(instruction);
-            if suspects.is_some_and(|suspects| suspects.is_tracked(at as u32)) {
-                self.track(instruction);
-            }
-            self.complete_groups(instruction);
-            self.instruction(instruction);
-            self.doze(instruction);
-            let end = instruction.address.wrapping_add(instruction.size.into());
-            if program
-                .instructions
-                .get(at + 1)
-                .is_none_or(|next| next.address != end)
-            {
-                self.bad_jump(end);
-            }
-        }
+        let all = program.instructions.iter().enumerate();
+        let mut starts =
+            Vec::from_iter(all.map(|(at, instruction)| self.place(at, instruction, suspects)));
         starts.push(self.ops.len() as u32 - 1);
+        self.detours(&mut starts, suspects);
         for &at in &self.jumps {
             let op = &mut self.ops[at];
             op.offset = starts[op.index as usize] as i32 - at as i32;
         }
         starts
+    }
+
+    /// Binds an instruction with all that goes round it, and gives its first op.
+    fn place(&mut self, at: usize, instruction: &Instruction, suspects: Option<&Suspects>) -> u32 {
+        let program = self.program;
+        self.break_run();
+        self.instruction = at as u32;
+        let start = self.ops.len() as u32;
+        self.gate(instruction);
+        if suspects.is_some_and(|suspects| suspects.is_tracked(at as u32)) {
+            self.track(instruction);
+        }
+        self.complete_groups(instruction);
+        self.instruction(instruction);
+        self.doze(instruction);
+        let end = instruction.address.wrapping_add(instruction.size.into());
+        if program
+            .instructions
+            .get(at + 1)
+            .is_none_or(|next| next.address != end)
+        {
+            self.bad_jump(end);
+        }
+        start
     }
 
     fn instruction(&mut self, instruction: &Instruction) {
@@ -326,6 +352,14 @@ impl<'a> Binder<'a> {
             MicroOp::Control(_) => panic!("control flow must come last in an instruction"),
             MicroOp::Unsupported(_) => self.push(self.op::<handlers::Refuse>()),
         }
+    }
+
+    fn go_to(&mut self, index: u32) {
+        self.jumps.push(self.ops.len());
+        self.push(Op {
+            index,
+            ..self.op::<handlers::Goto>()
+        });
     }
 
     fn op<H: Handler>(&self) -> Op {

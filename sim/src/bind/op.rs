@@ -2,6 +2,7 @@
 
 use crate::alu::{AluOp, Move};
 use crate::handlers::Run;
+use crate::optimise::Scale;
 
 /// A vector register's place, in units of 8 bytes so that the host scales it for free.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,6 +76,7 @@ pub(crate) struct Op {
     /// An access's size, and the address bits that its fast path needs clear.
     pub bytes: u8,
     pub low_bits: u8,
+    pub scale: Option<Scale>,
     /// An access's offset, or how many ops a jump moves by.
     pub offset: i32,
     /// An access's window, a jump's instruction, or a place in one of the kernel's lists.
@@ -123,6 +125,7 @@ impl Op {
             alu: Move.into(),
             bytes: 0,
             low_bits: 0,
+            scale: None,
             offset: 0,
             index: 0,
             registers: 0,

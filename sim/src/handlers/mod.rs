@@ -130,6 +130,23 @@ handler! {
 }
 
 handler! {
+    /// The same for the listed registers only.
+    vector Poison |mut step| {
+        for &at in &step.registers()[..step.op.index as usize] {
+            *step.row_mut(at) = Row::splat(POISON);
+        }
+        step.next()
+    }
+}
+
+handler! {
+    /// Ends ops that are no part of a warp's slice.
+    scalar Halt |_| {
+        Next(std::ptr::null())
+    }
+}
+
+handler! {
     /// Goes to another op through the driver. It is no instruction.
     scalar Goto |step| {
         step.resume_at(step.op.offset)

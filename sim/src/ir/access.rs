@@ -63,6 +63,36 @@ pub struct Access {
     pub strong: bool,
 }
 
+/// Global memory that every launch has, and that does not change while it runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ReadOnly {
+    /// Words of a constant bank. It is a multiple of 4.
+    pub address: [Src; 2],
+    pub bytes: u32,
+}
+
+impl ReadOnly {
+    /// Whether an access is certainly inside it, and cannot fault.
+    pub(crate) fn holds(&self, access: &Access) -> bool {
+        let Address {
+            space,
+            lane,
+            uniform,
+            offset,
+        } = access.address;
+        let needed = if access.bounds == Bounds::FirstByte {
+            1
+        } else {
+            access.bytes.into()
+        };
+        (space, lane, uniform, access.strong)
+            == (Space::Global, [Src::ZERO; 2], self.address, false)
+            && access.align <= 4
+            && u32::try_from(offset)
+                .is_ok_and(|at| at.is_multiple_of(4) && at + needed <= self.bytes)
+    }
+}
+
 /// A read-modify-write of 4 or 8 bytes, between the `old` value and the operand `x`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AtomicOp {

@@ -1,8 +1,6 @@
 //! Builds a [`Program`], an instruction at a time.
 
-use super::{
-    Alu, Dst, Fidelity, Flag, FlagDst, Instruction, MicroOp, Program, Reg, Schedule, Scope, Src,
-};
+use super::{Alu, Dst, Fidelity, Flag, Instruction, MicroOp, Program, Reg, Schedule, Scope, Src};
 use crate::alu::AluOp;
 
 /// Micro-ops go to the instruction last [begun](Builder::begin), or before any, to the prologue.
@@ -42,6 +40,7 @@ impl Builder {
             prologue: 0..0,
             waits_lost: false,
             rules: None,
+            read_only: None,
             instructions: Vec::new(),
             ops: Vec::new(),
         };
@@ -171,17 +170,7 @@ impl Builder {
             (op.shape().results, op.shape().sources),
             "{op:?}"
         );
-        let mut alu = Alu {
-            op,
-            scope,
-            dst: [None; 2],
-            src: [Src::ZERO; 6],
-            flags_in: [Flag::FALSE; 2],
-            flags_out: [FlagDst::Discard; 2],
-        };
-        alu.dst[..dst.len()].copy_from_slice(dst);
-        alu.src[..src.len()].copy_from_slice(src);
-        self.push(MicroOp::Alu(alu));
+        self.push(MicroOp::Alu(Alu::new(op, scope, dst, src)));
         match self.program.ops.last_mut() {
             Some(MicroOp::Alu(alu)) => alu,
             _ => unreachable!("just pushed"),

@@ -1,7 +1,7 @@
 //! The micro-ops.
 
 use super::{Access, Async, AtomicOp, Control, Dst, Flag, FlagDst, HostCall, Matrix, Reg, Src};
-use crate::alu::AluOp;
+use crate::alu::{AluOp, Out};
 
 /// Whether a micro-op obeys the mask.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,6 +85,37 @@ pub struct Alu {
 }
 
 impl Alu {
+    /// An op with no flags, and nothing for the operands that are not given.
+    pub fn new(op: impl Into<AluOp>, scope: Scope, dst: &[Dst], src: &[Src]) -> Alu {
+        let mut alu = Alu {
+            op: op.into(),
+            scope,
+            dst: [None; 2],
+            src: [Src::ZERO; 6],
+            flags_in: [Flag::FALSE; 2],
+            flags_out: [FlagDst::Discard; 2],
+        };
+        alu.dst[..dst.len()].copy_from_slice(dst);
+        alu.src[..src.len()].copy_from_slice(src);
+        alu
+    }
+
+    /// Its results, if all its operands are immediates.
+    pub(crate) fn constant(&self) -> Option<Out> {
+        let mut words = [0; 6];
+        for (word, src) in words.iter_mut().zip(self.src) {
+            *word = src.as_imm()?;
+        }
+        let is_constant = self
+            .flags_in
+            .iter()
+            .all(|flag| matches!(flag, Flag::Const(_)));
+        is_constant.then(|| {
+            self.op
+                .eval(words, self.flags_in.map(|flag| flag == Flag::TRUE))
+        })
+    }
+
     /// Sets the flags read, which are otherwise false.
     pub fn reading(&mut self, flags: &[Flag]) -> &mut Alu {
         debug_assert!(flags.len() <= self.op.shape().flags_in, "{:?}", self.op);

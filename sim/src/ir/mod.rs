@@ -20,7 +20,7 @@ mod program;
 mod tensor_product;
 mod uses;
 
-pub use access::{Access, Address, AtomicOp, Bounds, LOCAL_WINDOW, SHARED_WINDOW, Space};
+pub use access::{Access, Address, AtomicOp, Bounds, LOCAL_WINDOW, ReadOnly, SHARED_WINDOW, Space};
 pub use asynchronous::{
     Async, AsyncOp, BLOCK_STRIDE, CopyShape, Direction, Fragment, FragmentShape, Queue, Route,
     TensorMemoryOp,

@@ -32,6 +32,21 @@ impl Reg {
     pub const fn is_vector(self) -> bool {
         matches!(self, Reg::Vector(_) | Reg::VectorTemp(_))
     }
+
+    /// Whether it dies with its instruction.
+    pub const fn is_temporary(self) -> bool {
+        matches!(self, Reg::VectorTemp(_) | Reg::ScalarTemp(_))
+    }
+
+    /// Its kind, from 0 to 3, and its number.
+    pub(crate) fn slot(self) -> (usize, usize) {
+        match self {
+            Reg::Vector(n) => (0, n.into()),
+            Reg::Scalar(n) | Reg::Active(n) => (1, n.into()),
+            Reg::VectorTemp(n) => (2, n.into()),
+            Reg::ScalarTemp(n) => (3, n.into()),
+        }
+    }
 }
 
 /// A value that the machine supplies. Axes are 0 to 2 for x to z.
@@ -187,7 +202,7 @@ pub type Dst = Option<Reg>;
 ///
 /// A flag that is uniform by nature has all its bits equal, so it also serves as a lane mask:
 /// [`Scope::Warp`](super::Scope::Warp) operations write such flags, and read bit 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Flag {
     Const(bool),
     Reg { reg: Reg, invert: bool },
@@ -201,6 +216,15 @@ impl Flag {
 
     pub const fn of(reg: Reg) -> Flag {
         Flag::Reg { reg, invert: false }
+    }
+
+    /// Those that it takes in a warp of so many `lanes`.
+    pub(crate) fn registers(self, lanes: u32) -> impl Iterator<Item = Reg> {
+        let (first, count) = match self {
+            Flag::Const(_) => (Reg::Scalar(0), 0),
+            Flag::Reg { reg, .. } => (reg, lanes as u16 / 32),
+        };
+        (0..count).map(move |at| first.plus(at))
     }
 }
 

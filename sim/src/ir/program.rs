@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Dependence, Flag, Hints, MicroOp, Rules};
+use super::{Dependence, Flag, Hints, MicroOp, ReadOnly, Rules};
 
 /// How many dependence counters a warp has.
 pub const COUNTERS: usize = 8;
@@ -69,6 +69,7 @@ pub struct Program {
     pub waits_lost: bool,
     /// With none, its schedules are not checked.
     pub rules: Option<&'static Rules>,
+    pub read_only: Option<ReadOnly>,
     /// In rising order of address.
     pub instructions: Vec<Instruction>,
     pub ops: Vec<MicroOp>,

@@ -16,7 +16,7 @@ impl Program {
     /// indexed move uses all that it could.
     pub fn registers(&self, instruction: &Instruction, mut visit: impl FnMut(Reg, Usage)) {
         let mut lasting = |reg, usage| {
-            if !matches!(reg, Reg::VectorTemp(_) | Reg::ScalarTemp(_)) {
+            if !Reg::is_temporary(reg) {
                 visit(reg, usage);
             }
         };

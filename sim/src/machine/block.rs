@@ -2,11 +2,12 @@
 
 use super::barrier::Barrier;
 use super::groups::Group;
-use super::warp::{Warp, thread_at};
+use super::warp::{Warp, run_ops, thread_at};
 use super::{Arrival, Context, Job, Lines, Pause, Wait};
 use crate::bind::op::word;
 use crate::check::{Dice, Repeats};
 use crate::observer::Event;
+use crate::optimise::Level;
 use crate::simd::{lanes_mask, lanes_of};
 use crate::{Awaited, Cause, Finding, Waiter};
 
@@ -47,6 +48,8 @@ pub(super) struct Block {
     cursor: u32,
     pub repeats: Repeats,
     dice: Dice,
+    /// The first of the [levels](crate::optimise::Level) whose hoisted values it still lacks.
+    lacks: Option<Level>,
 }
 
 impl Block {
@@ -62,6 +65,8 @@ impl Block {
             self.words
                 .set(from.at.0.into(), word & !from.clear ^ from.flip);
         }
+        self.words.set_mask(word::ACTIVE, !0);
+        self.lacks = Some(Level::Launch);
         let warps = job.launch.threads_per_block().div_ceil(job.lanes() as u32);
         assert!((1..=64).contains(&warps), "a block has from 1 to 64 warps");
         self.warps.resize_with(warps as usize, Warp::default);
@@ -88,11 +93,33 @@ impl Block {
         }
         self.live = lanes_mask(self.warps.len());
         (self.ready, self.asleep, self.cursor) = (self.live, 0, 0);
+        self.lacks.get_or_insert(Level::Block);
         self.repeats.reset();
         self.dice = Dice::new(job.launch.seed, number);
     }
 
+    /// Computes the values that have been hoisted out of its warps.
+    #[inline(always)]
+    fn set_up(&mut self, context: &mut Context) {
+        let [launch, thread, block] = context.code.setups;
+        let mut run = |first: Option<u32>, warps: &mut [Warp]| {
+            let Some(first) = first else { return };
+            warps
+                .iter_mut()
+                .for_each(|warp| run_ops(context, first, &mut warp.rows, &mut self.words));
+        };
+        let Some(level) = self.lacks.take() else {
+            return;
+        };
+        if level == Level::Launch {
+            run(launch, &mut self.warps[..1]);
+            run(thread, &mut self.warps);
+        }
+        run(block, &mut self.warps[..1]);
+    }
+
     pub fn run(&mut self, context: &mut Context) -> Ran {
+        self.set_up(context);
         let lanes = context.job.lanes() as u32;
         while let Some(number) = self.next_warp(context) {
             context.tell(Event::Warp {

@@ -35,6 +35,21 @@ pub(crate) fn thread_at(block: [u32; 3], number: u32) -> [u32; 3] {
     ]
 }
 
+/// Runs handlers from the op `first` on, until one ends that. `rows` and `words` are laid out for the
+/// context's code.
+#[inline(always)]
+pub(super) fn run_ops(context: &mut Context, first: u32, rows: &mut Lines, words: &mut Lines) {
+    let mut op = context.code.ops[first as usize..].as_ptr();
+    let (rows, words) = (rows.start(), words.start());
+    while !op.is_null() {
+        // SAFETY: the op is the code's, and the registers were allocated for its layout.
+        unsafe {
+            let half = |at| u64::from(words.add(word::ACTIVE + at).read_volatile());
+            op = ((*op).run)(rows, words, op, half(0) | half(1) << 32, context);
+        }
+    }
+}
+
 impl Warp {
     /// Makes it warp `number` of another launch's blocks. Its number never changes.
     pub fn refit(&mut self, job: &Job, number: u32) {
@@ -108,19 +123,11 @@ impl Warp {
     pub fn advance(&mut self, context: &mut Context, number: u32, length: u64) -> Pause {
         let code = context.code;
         let first = self.next.map_or(0, |next| code.starts[next as usize]);
-        let mut op = code.ops[first as usize..].as_ptr();
         context.begin_slice(self.executed, self.next.unwrap_or(code.entry), length);
         context.use_stack(&mut self.stack);
         context.groups = &raw mut self.groups;
         context.warp = number;
-        let (rows, words) = (self.rows.start(), self.words.start());
-        while !op.is_null() {
-            // SAFETY: the op is the code's, and this warp was allocated for its layout.
-            unsafe {
-                let half = |at| u64::from(words.add(word::ACTIVE + at).read_volatile());
-                op = ((*op).run)(rows, words, op, half(0) | half(1) << 32, context);
-            }
-        }
+        run_ops(context, first, &mut self.rows, &mut self.words);
         let (next, executed) = (context.resume, context.executed_before(context.resume));
         context.instructions += executed - self.executed;
         (self.next, self.executed) = (Some(next), executed);

@@ -38,6 +38,7 @@ pub struct Shared {
 impl Shared {
     pub fn options(&self) -> Result<Options> {
         Ok(Options {
+            optimise: None,
             threads: self.threads,
             simd: self.simd.as_deref().map(simd_level).transpose()?,
             timing: self.timing.timing(),

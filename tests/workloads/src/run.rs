@@ -6,7 +6,7 @@ use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use warpsim::timing::{Profile, Timing};
-use warpsim::{Checks, Device, Finding, Launch, Module, Monitor, Options, SimdLevel};
+use warpsim::{Checks, Device, Finding, Launch, Module, Monitor, Optimise, Options, SimdLevel};
 
 use crate::{Argument, Workload};
 
@@ -28,7 +28,17 @@ pub struct Run {
 impl Workload {
     /// Runs on a new device, and requires the reference's results.
     pub fn check(&self, module: &Module, threads: usize, simd: SimdLevel) -> Result<Run> {
-        self.accept(self.run(module, threads, simd)?)
+        self.accept(self.run(module, threads, simd, None)?)
+    }
+
+    /// The same on one thread, where optimising must change nothing.
+    pub fn check_optimised_and_not(&self, module: &Module, simd: SimdLevel) -> Result<Run> {
+        let run = |optimise| self.run(module, 1, simd, Some(optimise));
+        let exact = run(Optimise::Never)?;
+        exact
+            .agrees(&run(Optimise::Always)?)
+            .context("optimising changes it")?;
+        self.accept(exact)
     }
 
     /// The same at each thread count and SIMD level.
@@ -36,17 +46,22 @@ impl Workload {
         self.accept(self.run_everywhere(module)?)
     }
 
-    /// Runs at each thread count and SIMD level, and requires that all runs end alike: with the
-    /// same instruction count, and the same fault or else the same buffers.
+    /// Runs at each thread count and SIMD level, optimised and not, and requires that all runs end
+    /// alike: with the same instruction count, and the same fault or else the same buffers.
     pub fn run_everywhere(&self, module: &Module) -> Result<Run> {
-        let first = self.run(module, 1, SimdLevel::Portable)?;
+        let first = self.run(module, 1, SimdLevel::Portable, Some(Optimise::Never))?;
         let hosts = SimdLevel::available().flat_map(|simd| THREAD_COUNTS.map(|n| (n, simd)));
         for (threads, simd) in hosts.skip(1) {
+            let optimise = if threads == 2 {
+                Optimise::Never
+            } else {
+                Optimise::Always
+            };
             first
-                .agrees(&self.run(module, threads, simd)?)
+                .agrees(&self.run(module, threads, simd, Some(optimise))?)
                 .with_context(|| {
                     format!(
-                        "{} changes from 1 portable thread to {threads} of {simd}",
+                        "{} changes from 1 portable thread to {threads} of {simd}, {optimise:?} optimised",
                         self.kernel
                     )
                 })?;
@@ -54,13 +69,20 @@ impl Workload {
         Ok(first)
     }
 
-    fn run(&self, module: &Module, threads: usize, simd: SimdLevel) -> Result<Run> {
+    fn run(
+        &self,
+        module: &Module,
+        threads: usize,
+        simd: SimdLevel,
+        optimise: Option<Optimise>,
+    ) -> Result<Run> {
         let (threads, simd) = (NonZeroUsize::new(threads), Some(simd));
         self.run_with(
             module,
             Options {
                 threads,
                 simd,
+                optimise,
                 ..Options::default()
             },
         )

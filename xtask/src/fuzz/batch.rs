@@ -127,7 +127,7 @@ impl<'a> Batch<'a> {
         // Seeds take turns among the SIMD levels.
         let levels: Vec<_> = SimdLevel::available().collect();
         let simd = levels[seed as usize % levels.len()];
-        let outcome = workload.check(module, 1, simd)?;
+        let outcome = workload.check_optimised_and_not(module, simd)?;
         let found: Vec<Entry> = bytemuck::pod_collect_to_vec(&outcome.buffers[1]);
 
         // The earliest entry is the nearest to the cause.

@@ -3,7 +3,9 @@
 use std::sync::Mutex;
 
 use super::unaligned::Unaligned;
-use super::{DATA, LANE, LOCAL, atomic, uniform, window_of};
+use super::{
+    DATA, LANE, LOCAL, SCALED, atomic, own_part, plus, shared_part, shifted, uniform, window_of,
+};
 use crate::alu::extend;
 use crate::bind::POISON;
 use crate::bind::op::WordAt;
@@ -26,7 +28,14 @@ pub(crate) fn access_of(op: &MicroOp) -> (&Access, AccessKind, Scope) {
 }
 
 pub(super) fn address<S: Simd, const W: usize>(step: &Step<S, W>, lane: usize) -> u64 {
-    let address = step.wide(LANE, lane).wrapping_add(uniform(step));
+    let (low, high) = match step.op.scale {
+        Some(_) => plus(
+            own_part::<S, W, SCALED>(step, lane),
+            shared_part::<S, W, SCALED>(step),
+        ),
+        None => shifted(step, lane, uniform(step)),
+    };
+    let address = u64::from(low) | u64::from(high) << 32;
     if access_of(step.micro_op()).0.address.space.is_wide() {
         address
     } else {

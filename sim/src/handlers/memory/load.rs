@@ -1,7 +1,7 @@
 //! Loads that stay inside their window.
 
 use super::general::Miss;
-use super::{LANE, LOCAL, Located, SIGNED_PART, WIDE, WORD, WORDS, leaders, locate, uniform};
+use super::{LANE, LOCAL, Located, WIDE, WORD, WORDS, extended, leaders, locate, uniform};
 use crate::handlers::{Step, handler};
 use crate::memory::racy;
 use crate::simd::{Row, Simd};
@@ -103,15 +103,7 @@ fn deliver<S: Simd, const W: usize, const SIZE: u8>(
             row.set_vector(vector, read(vector, word));
         }
         if SIZE < WORD {
-            let spare = 32 - 8 * u32::from(step.op.bytes);
-            row = Row::from_fn(|lane| {
-                let top = row[lane].wrapping_shl(spare.wrapping_sub(8 * (at.offsets[lane] & 3)));
-                if SIZE == SIGNED_PART {
-                    (top as i32).wrapping_shr(spare) as u32
-                } else {
-                    top.wrapping_shr(spare)
-                }
-            });
+            row = Row::from_fn(|lane| extended::<SIZE>(row[lane], step.op.bytes, at.offsets[lane]));
         }
         step.write(step.op.dst[(first + word) % 4], &row);
     }

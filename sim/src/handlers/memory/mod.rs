@@ -16,9 +16,14 @@ pub(crate) use general::access_of;
 
 use std::marker::PhantomData;
 
+use load::Load;
+use regular::{PackedStore, RegularLoad, RegularStore};
+use store::Store;
+
 use super::{Handler, Handlers, Next, Run, Step};
 use crate::bind::op::Op;
 use crate::ir::{Access, LOCAL_WINDOW, Scope, Space};
+use crate::optimise::Scale;
 use crate::simd::{Row, Simd, lanes_mask};
 
 /// Where an access's operands are among its sources.
@@ -31,6 +36,12 @@ const WIDE: u8 = 0;
 const NARROW: u8 = 1;
 /// Narrow, in a memory where the lanes' words alternate.
 const LOCAL: u8 = 2;
+/// Wide, with a [`Scale`].
+const SCALED: u8 = 3;
+
+const fn is_wide(kind: u8) -> bool {
+    kind == WIDE || kind == SCALED
+}
 
 /// The sizes that handlers are compiled for.
 const UNSIGNED_PART: u8 = 0;
@@ -38,56 +49,64 @@ const SIGNED_PART: u8 = 1;
 const WORD: u8 = 2;
 const WORDS: u8 = 3;
 
+/// Picks the handler for an access's kind of address. Local memory may have a handler of its own.
 macro_rules! by_space {
-    ($handlers:ident, $access:ident, $($handler:ident)::+ $(, $param:tt)*) => {
+    ($handlers:ident, $access:ident, $scale:ident, $handler:ident<$($param:tt),*>) => {
+        by_space!($handlers, $access, $scale, $handler<$($param),*>, $handler<$($param),*>)
+    };
+    ($handlers:ident, $access:ident, $scale:ident, $handler:ident<$($param:tt),*>, $local:ident<$($local_param:tt),*>) => {
         match $access.address.space {
-            Space::Global => $handlers.of::<$($handler)::+<WIDE $(, $param)*>>(),
-            Space::Generic => $handlers.of::<Route<$($handler)::+<WIDE $(, $param)*>, $($handler)::+<LOCAL $(, $param)*>>>(),
-            Space::Shared | Space::Constant(_) => $handlers.of::<$($handler)::+<NARROW $(, $param)*>>(),
-            Space::Local => $handlers.of::<$($handler)::+<LOCAL $(, $param)*>>(),
+            Space::Global if $scale.is_some() => $handlers.of::<$handler<SCALED, $($param),*>>(),
+            Space::Global => $handlers.of::<$handler<WIDE, $($param),*>>(),
+            Space::Generic => $handlers.of::<Route<$handler<WIDE, $($param),*>, $local<LOCAL, $($local_param),*>>>(),
+            Space::Shared | Space::Constant(_) => $handlers.of::<$handler<NARROW, $($param),*>>(),
+            Space::Local => $handlers.of::<$local<LOCAL, $($local_param),*>>(),
         }
     };
 }
 
-pub(crate) fn choose_load(handlers: Handlers, scope: Scope, access: &Access, signed: bool) -> Run {
+pub(crate) fn choose_load(
+    handlers: Handlers,
+    scope: Scope,
+    access: &Access,
+    signed: bool,
+    scale: Option<Scale>,
+) -> Run {
     match (scope, access.bytes) {
         (Scope::Warp, 4..) if access.address.space.is_wide() => handlers.of::<load::Scalar<WIDE>>(),
         (Scope::Warp, 4..) if access.address.space != Space::Local => {
             handlers.of::<load::Scalar<NARROW>>()
         }
         (Scope::Warp, _) => handlers.of::<general::General>(),
-        (_, 4) => by_space!(handlers, access, regular::RegularLoad, WORD, false),
-        (_, 5..) => by_space!(handlers, access, regular::RegularLoad, WORDS, false),
-        _ if signed => by_space!(handlers, access, load::Load, SIGNED_PART),
-        _ => by_space!(handlers, access, load::Load, UNSIGNED_PART),
+        (_, 4) => by_space!(handlers, access, scale, RegularLoad<WORD, false>),
+        (_, 5..) => by_space!(handlers, access, scale, RegularLoad<WORDS, false>),
+        _ if signed => {
+            by_space!(handlers, access, scale, RegularLoad<SIGNED_PART, false>, Load<SIGNED_PART>)
+        }
+        _ => {
+            by_space!(handlers, access, scale, RegularLoad<UNSIGNED_PART, false>, Load<UNSIGNED_PART>)
+        }
     }
 }
 
-pub(crate) fn choose_store(handlers: Handlers, access: &Access) -> Run {
+pub(crate) fn choose_store(handlers: Handlers, access: &Access, scale: Option<Scale>) -> Run {
     assert!(
         !matches!(access.address.space, Space::Constant(_)),
         "constants are read-only"
     );
-    let wide = access.address.space == Space::Global;
     match access.bytes {
-        1 if wide => handlers.of::<regular::PackedStore<WIDE, UNSIGNED_PART, 1>>(),
-        2 if wide => handlers.of::<regular::PackedStore<WIDE, UNSIGNED_PART, 2>>(),
-        8 if wide => handlers.of::<regular::PackedStore<WIDE, WORDS, 8>>(),
-        16 if wide => handlers.of::<regular::PackedStore<WIDE, WORDS, 16>>(),
-        8 if access.address.space == Space::Shared => {
-            handlers.of::<regular::PackedStore<NARROW, WORDS, 8>>()
+        1 => {
+            by_space!(handlers, access, scale, PackedStore<UNSIGNED_PART, 1>, Store<UNSIGNED_PART>)
         }
-        16 if access.address.space == Space::Shared => {
-            handlers.of::<regular::PackedStore<NARROW, WORDS, 16>>()
+        2 => {
+            by_space!(handlers, access, scale, PackedStore<UNSIGNED_PART, 2>, Store<UNSIGNED_PART>)
         }
-        4 => by_space!(handlers, access, regular::RegularStore, WORD, false),
-        5.. if access.address.space == Space::Local => {
-            handlers.of::<regular::RegularStore<LOCAL, WORDS, false>>()
+        4 => by_space!(handlers, access, scale, RegularStore<WORD, false>),
+        8 => by_space!(handlers, access, scale, PackedStore<WORDS, 8>, RegularStore<WORDS, false>),
+        16 => {
+            by_space!(handlers, access, scale, PackedStore<WORDS, 16>, RegularStore<WORDS, false>)
         }
-        5.. if access.address.space == Space::Generic => handlers
-            .of::<Route<store::Store<WIDE, WORDS>, regular::RegularStore<LOCAL, WORDS, false>>>(),
-        5.. => by_space!(handlers, access, store::Store, WORDS),
-        _ => by_space!(handlers, access, store::Store, UNSIGNED_PART),
+        _ => by_space!(handlers, access, scale, Store<WORDS>, RegularStore<WORDS, false>),
     }
 }
 
@@ -150,9 +169,47 @@ pub(super) fn shifted<S: Simd, const W: usize>(
     lane: usize,
     shift: u64,
 ) -> (u32, u32) {
-    let low = step.lane(LANE, lane).wrapping_add(shift as u32);
-    let high = step.lane(LANE + 1, lane).wrapping_add((shift >> 32) as u32);
+    plus(own_part::<S, W, WIDE>(step, lane), shift)
+}
+
+#[inline(always)]
+fn plus((low, high): (u32, u32), shift: u64) -> (u32, u32) {
+    let (low, high) = (
+        low.wrapping_add(shift as u32),
+        high.wrapping_add((shift >> 32) as u32),
+    );
     (low, high.wrapping_add((low < shift as u32).into()))
+}
+
+/// A scaled access's shift, and what makes its indices unsigned. [`shared_part`] takes that off again.
+#[inline(always)]
+fn scale_of(op: &Op) -> (u32, u32) {
+    // SAFETY: only an op with a scale is given a handler for one.
+    let scale = unsafe { op.scale.unwrap_unchecked() };
+    (u32::from(scale.shift) % 32, u32::from(scale.signed) << 31)
+}
+
+/// The low and the high word of a lane's own part of the address.
+#[inline(always)]
+fn own_part<S: Simd, const W: usize, const KIND: u8>(step: &Step<S, W>, lane: usize) -> (u32, u32) {
+    if KIND != SCALED {
+        return (step.lane(LANE, lane), step.lane(LANE + 1, lane));
+    }
+    let (shift, sign) = scale_of(step.op);
+    let index = step
+        .lane(LANE, lane)
+        .wrapping_add(step.scalar(LANE + 1) ^ sign);
+    (index << shift, index >> 1 >> (31 - shift))
+}
+
+/// What is added to [`own_part`].
+#[inline(always)]
+fn shared_part<S: Simd, const W: usize, const KIND: u8>(step: &Step<S, W>) -> u64 {
+    if KIND != SCALED {
+        return uniform(step);
+    }
+    let (shift, sign) = scale_of(step.op);
+    uniform(step).wrapping_sub(u64::from(sign) << shift)
 }
 
 /// The part of the address that all lanes share.
@@ -160,6 +217,17 @@ pub(super) fn shifted<S: Simd, const W: usize>(
 pub(super) fn uniform<S: Simd, const W: usize>(step: &Step<S, W>) -> u64 {
     let words = u64::from(step.scalar(UNIFORM)) | u64::from(step.scalar(UNIFORM + 1)) << 32;
     words.wrapping_add_signed(step.op.offset.into())
+}
+
+/// The one or two `bytes` at a byte `offset`, modulo 4, in `word`.
+#[inline(always)]
+fn extended<const SIZE: u8>(word: u32, bytes: u8, offset: u32) -> u32 {
+    let spare = 32 - 8 * u32::from(bytes);
+    let top = word.wrapping_shl(spare.wrapping_sub(8 * (offset & 3)));
+    match SIZE {
+        SIGNED_PART => (top as i32).wrapping_shr(spare) as u32,
+        _ => top.wrapping_shr(spare),
+    }
 }
 
 /// Where the active lanes' data is on the host: at these offsets from `base`.
@@ -194,16 +262,16 @@ fn locate_aligned<S: Simd, const W: usize, const KIND: u8>(
 ) -> Option<Located<S, W>> {
     let op = step.op;
     let window = step.context().window(window_of::<KIND>(op));
-    let shift = uniform(step).wrapping_sub(window.start);
+    let shift = shared_part::<S, W, KIND>(step).wrapping_sub(window.start);
     const SIGN: u32 = 1 << 31;
     let low_bits = u32::from(low_bits);
     let (mut offsets, mut wrong) = (Row::splat(0), Row::<S, W>::splat(0));
     for lane in 0..W {
-        let (offset, high) = shifted(step, lane, shift);
+        let (offset, high) = plus(own_part::<S, W, KIND>(step, lane), shift);
         // Windows are short, so an offset outside makes itself or the room left negative.
         let room = window.starts.wrapping_sub(1).wrapping_sub(offset);
         wrong[lane] =
-            (offset | room & SIGN) & (SIGN | low_bits) | if KIND == WIDE { high } else { 0 };
+            (offset | room & SIGN) & (SIGN | low_bits) | if is_wide(KIND) { high } else { 0 };
         let interleaved =
             (offset & !3).wrapping_mul(W as u32) | (4 * step.lane_numbers()[lane]) | offset & 3;
         offsets[lane] = if KIND == LOCAL { interleaved } else { offset };

@@ -4,7 +4,10 @@
 
 use super::load::Load;
 use super::store::Store;
-use super::{DATA, LANE, LOCAL, WIDE, WORD, WORDS, uniform, window_of};
+use super::{
+    DATA, LANE, LOCAL, SCALED, WIDE, WORD, WORDS, extended, is_wide, scale_of, shared_part,
+    window_of,
+};
 use crate::handlers::{Step, handler};
 use crate::machine::Pattern;
 use crate::memory::racy;
@@ -29,12 +32,15 @@ fn locate<S: Simd, const W: usize, const KIND: u8, const TILED: bool>(
             W
         },
     );
+    // How far apart the lanes' first sources are.
+    let (scale, sign) = if KIND == SCALED { scale_of(op) } else { (0, 0) };
+    let gap = stride >> scale;
     // For each vector, the low word that its run would give lane 0 of the warp.
     let mut origins = [0; 8];
     for (vector, origin) in origins.iter_mut().enumerate().take(W / S::LANES) {
         let start = vector * S::LANES / run * run;
         let first = start + (mask >> start).trailing_zeros() as usize % run;
-        *origin = step.lane(LANE, first).wrapping_sub(stride * first as u32);
+        *origin = step.lane(LANE, first).wrapping_sub(gap * first as u32);
     }
     let high = if KIND == WIDE {
         step.lane(LANE + 1, mask.trailing_zeros() as usize)
@@ -46,7 +52,7 @@ fn locate<S: Simd, const W: usize, const KIND: u8, const TILED: bool>(
         #[inline(always)]
         |lane| {
             let low_differs =
-                step.lane(LANE, lane) ^ spread[lane].wrapping_add(stride * numbers[lane]);
+                step.lane(LANE, lane) ^ spread[lane].wrapping_add(gap.wrapping_mul(numbers[lane]));
             low_differs
                 | if KIND == WIDE {
                     step.lane(LANE + 1, lane) ^ high
@@ -55,28 +61,35 @@ fn locate<S: Simd, const W: usize, const KIND: u8, const TILED: bool>(
                 }
         },
     );
-    if differs.any(!0, mask) {
+    if differs.any(!0, mask) || gap << scale != stride {
         miss::<S, W, KIND>(step);
         return None;
     }
     let window = step.context().window(window_of::<KIND>(op));
     let (shift, span) = (
-        uniform(step).wrapping_sub(window.start),
+        shared_part::<S, W, KIND>(step).wrapping_sub(window.start),
         stride * (run as u32 - 1),
     );
     let (mut places, mut fits) = ([window.host; 8], true);
     for (vector, place) in places.iter_mut().enumerate().take(W / S::LANES) {
         let (start, into) = (vector * S::LANES / run * run, vector * S::LANES % run);
-        let low = origins[start / S::LANES].wrapping_add(stride * start as u32);
-        let offset = (u64::from(low) | u64::from(high) << 32).wrapping_add(shift);
-        let offset = if KIND == WIDE {
+        let bias = if KIND == SCALED {
+            step.scalar(LANE + 1) ^ sign
+        } else {
+            0
+        };
+        let low = origins[start / S::LANES]
+            .wrapping_add(gap * start as u32)
+            .wrapping_add(bias);
+        let offset = ((u64::from(low) | u64::from(high) << 32) << scale).wrapping_add(shift);
+        let offset = if is_wide(KIND) {
             offset
         } else {
             (offset as u32).into()
         };
         // The low words must not wrap on their way along the run.
         fits &= (offset.saturating_add(span.into()) < window.starts.into())
-            & low.checked_add(span).is_some()
+            & low.checked_add(span >> scale).is_some()
             & ((offset as u8 | stride as u8) & op.low_bits == 0);
         *place = match KIND {
             LOCAL => step
@@ -107,7 +120,7 @@ fn miss<S: Simd, const W: usize, const KIND: u8>(step: &mut Step<S, W>) {
 
 /// Writes each destination from `read(place, word)` for each vector's place.
 #[inline(always)]
-fn deliver<S: Simd, const W: usize>(
+fn deliver<S: Simd, const W: usize, const SIZE: u8>(
     step: &mut Step<S, W>,
     from: [*mut u8; 8],
     words: usize,
@@ -118,7 +131,37 @@ fn deliver<S: Simd, const W: usize>(
         for (vector, &from) in from.iter().enumerate().take(W / S::LANES) {
             row.set_vector(vector, read(from, word));
         }
+        if SIZE < WORD {
+            row = Row::from_fn(|lane| extended::<SIZE>(row[lane], step.op.bytes, 0));
+        }
         step.write(step.op.dst[word % 4], &row);
+    }
+}
+
+/// Delivers elements of `BYTES` each, which lie side by side.
+#[inline(always)]
+fn unpack<S: Simd, const W: usize, const SIZE: u8, const BYTES: usize>(
+    step: &mut Step<S, W>,
+    from: [*mut u8; 8],
+) {
+    let offsets = Row::<S, W>::from_fn(|lane| (lane % S::LANES * BYTES) as u32);
+    for word in 0..BYTES.div_ceil(4) {
+        let (mut row, at) = (
+            Row::splat(0),
+            Row::<S, W>::from_fn(|lane| offsets[lane] + 4 * word as u32),
+        );
+        for (vector, from) in from.iter().enumerate().take(W / S::LANES) {
+            // SAFETY: `locate` checked the elements, and the rest of a vector is in the window's slack.
+            let table = |part: usize| unsafe { S::read(from.add(part * size_of::<S::Vector>())) };
+            row.set_vector(
+                vector,
+                Row::<S, W>::pick(BYTES.div_ceil(4), table, at.vector(0)),
+            );
+        }
+        if SIZE < WORD {
+            row = Row::from_fn(|lane| extended::<SIZE>(row[lane], BYTES as u8, offsets[lane]));
+        }
+        step.write(step.op.dst[word], &row);
     }
 }
 
@@ -128,19 +171,32 @@ handler! {
         let words = if SIZE == WORDS { usize::from(step.op.bytes / 4) } else { 1 };
         // SAFETY: `locate` checks every lane that these read.
         let vector = |from: *mut u8, word: usize| unsafe { S::read(from.add(4 * W * word)) };
-        // SAFETY: as above.
-        let one = |from: *mut u8, word: usize| Row::<S, W>::splat(unsafe { racy::read_word(from.add(4 * word)) }).vector(0);
+        let bytes = step.op.bytes;
+        let one = |from: *mut u8, word: usize| {
+            // SAFETY: as above. A part of a word is aligned, so it lies in the one that is read.
+            let value = unsafe { racy::read_word(from.map_addr(|at| at & !3).add(4 * word)) };
+            Row::<S, W>::splat(if SIZE < WORD { value >> (8 * (from.addr() % 4)) } else { value }).vector(0)
+        };
         if !TILED && pattern.is_tiled() {
             return step.hand_to::<RegularLoad<KIND, SIZE, true>>(mask);
         } else if !TILED && !pattern.is_whole() {
             miss::<S, W, KIND>(&mut step);
-        } else if pattern.is_adjacent() && SIZE == WORD && KIND != LOCAL {
-            if let Some(from) = locate::<S, W, KIND, TILED>(&mut step, 4) {
-                deliver(&mut step, from, 1, vector);
+        } else if pattern.is_adjacent() && KIND != LOCAL && (SIZE == WORD || S::PERMUTES && bytes != 12) {
+            if let Some(from) = locate::<S, W, KIND, TILED>(&mut step, if SIZE == WORD { 4 } else { bytes.into() }) {
+                match (SIZE, bytes) {
+                    (WORD, _) => deliver::<S, W, SIZE>(&mut step, from, 1, vector),
+                    (WORDS, 8) => unpack::<S, W, SIZE, 8>(&mut step, from),
+                    (WORDS, _) => unpack::<S, W, SIZE, 16>(&mut step, from),
+                    (_, 1) => unpack::<S, W, SIZE, 1>(&mut step, from),
+                    _ => unpack::<S, W, SIZE, 2>(&mut step, from),
+                }
                 return step.next();
             }
         } else if let Some(from) = locate::<S, W, KIND, TILED>(&mut step, 0) {
-            if KIND == LOCAL { deliver(&mut step, from, words, vector) } else { deliver(&mut step, from, words, one) }
+            match KIND {
+                LOCAL => deliver::<S, W, SIZE>(&mut step, from, words, vector),
+                _ => deliver::<S, W, SIZE>(&mut step, from, words, one),
+            }
             return step.next();
         }
         step.hand_to::<Load<KIND, SIZE>>(mask)
