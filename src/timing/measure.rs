@@ -188,6 +188,7 @@ impl Measurement<'_> {
         let timeline = self
             .timed
             .timeline
+            .warps
             .iter()
             .filter(|_| with_timeline)
             .map(span)

@@ -1,6 +1,7 @@
 //! Traces, their replay and the debugger.
 
 mod debugger;
+mod exports;
 mod files;
 mod replay;
 #[allow(dead_code, reason = "the command's own tests use the rest")]

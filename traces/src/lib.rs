@@ -12,6 +12,7 @@ pub mod debug;
 pub mod diff;
 pub mod file;
 pub mod number;
+pub mod perfetto;
 pub mod replay;
 pub mod show;
 

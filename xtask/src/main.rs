@@ -2,6 +2,7 @@
 
 mod bench;
 mod blocksparse;
+mod clients;
 mod compile;
 mod corpus;
 mod coverage;
@@ -39,6 +40,8 @@ enum Task {
     Blocksparse(blocksparse::Args),
     /// Run the jobs of docs/ci.md on the example project
     CiPage(programs::ci_page::Args),
+    /// Try the exports, the debug adapter and the workflows with the programs that read them
+    Clients(clients::Args),
     /// Decode, print, encode and lower the SASS of PyTorch, CUB, CUTLASS and Triton
     Corpus(corpus::Args),
     /// Run a GEMM of CUTLASS for each generation of tensor core
@@ -94,6 +97,7 @@ fn main() -> Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Blocksparse(args) => blocksparse::run(&args),
         Task::CiPage(args) => programs::ci_page::run(&args),
+        Task::Clients(args) => clients::run(&args),
         Task::Corpus(args) => corpus::run(&args),
         Task::Cutlass(args) => cutlass::run(&args),
         Task::Coverage => coverage::run(),

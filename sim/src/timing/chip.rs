@@ -14,7 +14,8 @@ use super::dispatch::Dispatcher;
 use super::memory::Hierarchy;
 use super::sm::Group;
 use super::time::{NEVER, Time};
-use super::{Model, Timed, classify};
+use super::timeline::Pen;
+use super::{Drawing, Model, Timed, Timeline, classify};
 use crate::bind::Ordering;
 use crate::machine::{Job, Progress};
 use crate::simd::DefaultFloats;
@@ -25,6 +26,7 @@ const WORTH_SHARING: usize = 8;
 
 /// What lasts from one timed launch to the next: the clock, and what the shared caches hold.
 pub struct Chip {
+    pub drawing: Drawing,
     model: Model,
     clock_mhz: u32,
     schedulers: u32,
@@ -68,6 +70,7 @@ impl Chip {
     /// A GPU with cold caches. The model has passed its [check](Model::check).
     pub fn new(gpu: &Gpu, model: &Model) -> Chip {
         Chip {
+            drawing: Drawing::default(),
             model: model.clone(),
             clock_mhz: gpu.clock_mhz,
             schedulers: gpu.capacity.partitions,
@@ -103,8 +106,9 @@ impl Chip {
             u64::from(waves) * places * u64::from(setup.residents)
         });
         let clusters = launch.clusters().min(sample);
-        let mut groups: Vec<_> = (0..places.min(clusters) as u32)
-            .map(|number| Group::new(&setup, number))
+        let (count, size) = (places.min(clusters) as u32, launch.blocks_per_cluster());
+        let mut groups: Vec<_> = (0..count)
+            .map(|number| Group::new(&setup, number, Pen::new(self.drawing, number, count, size)))
             .collect();
         let mut dispatcher = Dispatcher::new(&setup, &mut groups, clusters);
 
@@ -161,6 +165,10 @@ impl Chip {
                 .sum();
             u64::from(each * program.lanes) * issues.issued()
         };
+        let mut timeline = Timeline::default();
+        for pen in groups.iter_mut().filter_map(|group| group.pen.take()) {
+            pen.finish(&mut timeline, setup.start, end);
+        }
         let timed = Timed {
             cycles: end - self.now,
             extrapolated_cycles: dispatcher.extrapolate(launch.clusters() - clusters),
@@ -174,7 +182,7 @@ impl Chip {
                 .sum(),
             counts: total,
             traffic: self.memory.take_traffic(),
-            timeline: groups[0].timeline.take().unwrap_or_default().0,
+            timeline,
         };
         self.now = end + timed.extrapolated_cycles;
         (

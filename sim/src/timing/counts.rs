@@ -129,17 +129,3 @@ pub struct Traffic {
     pub busiest_slice_cycles: f64,
     pub dram_cycles: f64,
 }
-
-/// A stretch of one warp's life on the first multiprocessor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Interval {
-    /// The warp's place there, which later blocks take over.
-    pub slot: u32,
-    /// In cycles of the launch.
-    pub start: u64,
-    pub end: u64,
-    /// What took most of it; [`Reason::Selected`] for a run of short stalls.
-    pub reason: Reason,
-    /// The index of the instruction that ended it.
-    pub instruction: u32,
-}

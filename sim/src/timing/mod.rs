@@ -15,10 +15,12 @@ mod memory;
 mod model;
 mod sm;
 mod time;
+mod timeline;
 
 pub use chip::Chip;
-pub use counts::{Counts, Interval, Issues, Reason, Traffic};
+pub use counts::{Counts, Issues, Reason, Traffic};
 pub use model::Model;
+pub use timeline::{Drawing, Interval, Timeline};
 
 use crate::observer::Probes;
 
@@ -41,6 +43,6 @@ pub struct Timed {
     pub flops: u64,
     pub counts: Counts,
     pub traffic: Traffic,
-    /// The start of the first multiprocessor's work.
-    pub timeline: Vec<Interval>,
+    /// What [`Chip::drawing`] asks for.
+    pub timeline: Timeline,
 }

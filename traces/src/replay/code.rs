@@ -83,8 +83,8 @@ pub struct Register {
 pub struct Code {
     /// Its lines are those of the program's instructions, by index.
     pub target: Target,
-    pub(super) image: Box<dyn Image>,
-    pub(super) kernel: Kernel,
+    pub image: Box<dyn Image>,
+    pub(crate) kernel: Kernel,
     /// Every name that there is.
     pub registers: Vec<Register>,
     /// For each instruction, the indices of the registers that it reads and that it writes.

@@ -32,6 +32,8 @@ pub(super) struct Playing<'a> {
     /// When its results are written, and when it tells its barriers.
     pub written: Due,
     pub signalled: Time,
+    /// When the copy or the product that it starts is done.
+    pub completes: Option<Time>,
 }
 
 impl Playing<'_> {
@@ -165,7 +167,13 @@ impl Playing<'_> {
         done
     }
 
+    /// Starts work that tells its barrier when it is done.
+    fn signal(&mut self, done: Time) {
+        (self.signalled, self.completes) = (done, Some(done));
+    }
+
     fn enqueue(&mut self, queue: Queue, done: Time) {
+        self.completes = Some(done);
         let last = &mut self.warp.queues[queue as usize];
         *last = self.out.tickets.join(*last, done);
     }
@@ -243,12 +251,18 @@ impl Playing<'_> {
             AsyncOp::ArriveAfter { queue, .. } | AsyncOp::CountAfter(queue) => {
                 self.signalled = self.out.tickets.join(barrier, queues[queue as usize]);
             }
-            AsyncOp::Send(_) => self.signalled = self.remote(16 * lanes),
+            AsyncOp::Send(_) => {
+                let done = self.remote(16 * lanes);
+                self.signal(done);
+            }
             AsyncOp::CopyBulk {
                 route: Route::SharedToShared,
                 ..
             }
-            | AsyncOp::TakeOverCluster { .. } => self.signalled = self.remote(0),
+            | AsyncOp::TakeOverCluster { .. } => {
+                let done = self.remote(0);
+                self.signal(done);
+            }
             AsyncOp::CopyBulk {
                 route: Route::GlobalToShared,
                 ..
@@ -257,9 +271,10 @@ impl Playing<'_> {
                 direction: Direction::Load { .. },
                 ..
             } => {
-                self.signalled =
+                let done =
                     self.port
                         .send_all(&mut self.out, self.start, distinct(pieces), Kind::Read);
+                self.signal(done);
             }
             AsyncOp::CopyBulk { .. } | AsyncOp::CopyTensor { .. } => {
                 let done =

@@ -7,14 +7,10 @@ use super::{Group, Resident};
 use crate::ir::Class;
 use crate::machine::Progress;
 use crate::stepper::Cue;
-use crate::timing::Reason;
 use crate::timing::costs::Cost;
-use crate::timing::counts::{Counts, Interval};
+use crate::timing::counts::Counts;
 use crate::timing::time::{NEVER, Time};
-
-/// The timeline shows stalls of at least this many cycles, and stops at so many intervals.
-const SHOWN_STALL: Time = 24;
-const MOST_INTERVALS: usize = 1 << 13;
+use crate::timing::{Interval, Reason};
 
 impl Group<'_> {
     /// Issues what a scheduler has chosen.
@@ -118,45 +114,41 @@ impl Group<'_> {
                 };
             }
         }
-        if self.timeline.is_some() {
+        if self.pen.as_ref().is_some_and(|pen| !pen.is_full()) {
             self.draw(number, now, longest);
+        }
+    }
+
+    /// A stretch of a warp's time that belongs to an instruction.
+    fn interval(&self, number: usize, instruction: u32, start: Time, end: Time) -> Interval {
+        let warp = &self.warps[number];
+        let (launch, cluster) = (self.setup.job.launch, self.residents[warp.resident].number);
+        Interval {
+            multiprocessor: self.number * self.ports.len() as u32 + warp.at.rank as u32,
+            slot: (warp.resident * self.warps_per_block()) as u32 + warp.at.number,
+            block: launch.block_number(launch.block_at(cluster, warp.at.rank as u32)),
+            warp: warp.at.number,
+            start,
+            end,
+            reason: Reason::Selected,
+            instruction,
         }
     }
 
     #[cold]
     fn draw(&mut self, number: usize, now: Time, (length, reason): Due) {
-        let (warp, Some((intervals, latest))) = (&self.warps[number], &mut self.timeline) else {
-            return;
-        };
-        if warp.at.rank != 0 || intervals.len() >= MOST_INTERVALS {
-            return;
+        let warp = &self.warps[number];
+        let interval = self.interval(number, warp.ahead.start, warp.since.min(now), now + 1);
+        if let Some(pen) = &mut self.pen {
+            pen.issue(number, Interval { reason, ..interval }, length);
         }
-        latest.resize(self.warps.len(), usize::MAX);
-        let (start, end) = (
-            warp.since.min(now) - self.setup.start,
-            now + 1 - self.setup.start,
-        );
-        let reason = if length < SHOWN_STALL {
-            Reason::Selected
-        } else {
-            reason
-        };
-        match intervals.get_mut(latest[number]) {
-            Some(last)
-                if (last.reason, last.end) == (reason, start) && reason == Reason::Selected =>
-            {
-                last.end = end
-            }
-            _ => {
-                latest[number] = intervals.len();
-                intervals.push(Interval {
-                    slot: number as u32,
-                    start,
-                    end,
-                    reason,
-                    instruction: warp.ahead.start,
-                });
-            }
+    }
+
+    #[cold]
+    fn draw_work(&mut self, number: usize, instruction: u32, start: Time, end: Time) {
+        let interval = self.interval(number, instruction, start, end);
+        if let Some(pen) = &mut self.pen {
+            pen.work(interval);
         }
     }
 
@@ -199,6 +191,7 @@ impl Group<'_> {
                 Reason::ShortScoreboard,
             ),
             signalled: start,
+            completes: None,
         };
         while let Some(event) = events.get(played).filter(|event| event.instruction == at) {
             playing.play(event, &mut pieces[event.pieces.clone()]);
@@ -210,6 +203,7 @@ impl Group<'_> {
             start,
             written,
             signalled,
+            completes,
             ..
         } = playing;
         (warp.trail.events, warp.trail.pieces, warp.trail.played) = (events, pieces, played);
@@ -224,6 +218,9 @@ impl Group<'_> {
         if cluster.signals() > signals.len() {
             signals.resize(cluster.signals(), signalled);
             self.next_signal = self.next_signal.min(signalled);
+        }
+        if let Some(end) = completes.filter(|_| self.pen.is_some()) {
+            self.draw_work(number, at, now, end);
         }
         (start, written)
     }

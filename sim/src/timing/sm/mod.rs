@@ -10,9 +10,10 @@ mod warp;
 
 use super::Reason;
 use super::chip::{Setup, time_rate};
-use super::counts::{Counts, Interval};
+use super::counts::Counts;
 use super::memory::{Hierarchy, Request, Trail};
 use super::time::{NEVER, Tickets, Time};
+use super::timeline::Pen;
 use crate::machine::{Cluster, Context, Ending, Pause, Progress, WarpAt};
 use crate::simd::lanes_of;
 use crate::stepper::Cue;
@@ -26,6 +27,7 @@ const PATIENCE: Time = 2048;
 /// A place for one cluster after another.
 struct Resident<'a> {
     cluster: Box<Cluster>,
+    number: u64,
     /// One for each block, so that its windows last.
     contexts: Vec<Context<'a>>,
     is_taken: bool,
@@ -55,8 +57,7 @@ pub(super) struct Group<'a> {
     /// Nothing happens in it before this.
     pub next: Time,
     pub stop: Option<Progress>,
-    /// For the first group, with the latest interval of each warp.
-    pub timeline: Option<(Vec<Interval>, Vec<usize>)>,
+    pub pen: Option<Box<Pen>>,
 }
 
 // SAFETY: a context's pointers are into its own cluster, which moves with it, or into memory that the
@@ -64,7 +65,7 @@ pub(super) struct Group<'a> {
 unsafe impl Send for Group<'_> {}
 
 impl<'a> Group<'a> {
-    pub fn new(setup: &'a Setup<'a>, number: u32) -> Group<'a> {
+    pub fn new(setup: &'a Setup<'a>, number: u32, pen: Option<Box<Pen>>) -> Group<'a> {
         let (launch, size) = (setup.job.launch, setup.job.launch.blocks_per_cluster());
         let shared = u64::from(launch.shared.end) * u64::from(setup.residents);
         Group {
@@ -87,7 +88,7 @@ impl<'a> Group<'a> {
             departures: Vec::new(),
             next: NEVER,
             stop: None,
-            timeline: (number == 0).then(Default::default),
+            pen,
         }
     }
 
@@ -171,6 +172,9 @@ impl<'a> Group<'a> {
             .iter_mut()
             .flat_map(|resident| &mut resident.signals);
         signals.for_each(|due| self.tickets.redeem(due));
+        if let Some(pen) = &mut self.pen {
+            pen.redeem(&self.tickets);
+        }
         self.find_signal();
         self.tickets.clear();
     }
@@ -222,6 +226,7 @@ impl<'a> Group<'a> {
         };
         self.residents.push(Resident {
             cluster: Cluster::new(job),
+            number: 0,
             contexts: (0..size).map(context).collect(),
             is_taken: false,
             parked: vec![0; size],
@@ -242,7 +247,7 @@ impl<'a> Group<'a> {
         resident.cluster.reset(self.setup.job, cluster);
         resident.cluster.place(first);
         resident.parked.fill(0);
-        resident.is_taken = true;
+        (resident.is_taken, resident.number) = (true, cluster);
         let count = self.ports.len() * self.warps_per_block();
         for number in index * count..(index + 1) * count {
             let warp = &mut self.warps[number];

@@ -1,5 +1,7 @@
 //! `warpsim trace`, and the options that record.
 
+mod export;
+
 use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -64,21 +66,8 @@ pub enum Command {
     },
     /// Find the first difference between two traces; the status is 1 if there is one
     Diff { first: PathBuf, second: PathBuf },
-    /// Write the executed instructions to standard output, for other tools
-    Export {
-        #[arg(value_name = "TRACE")]
-        file: PathBuf,
-        #[arg(long)]
-        format: Format,
-        #[command(flatten)]
-        filter: Filter,
-    },
-}
-
-#[derive(clap::ValueEnum, Clone)]
-pub enum Format {
-    /// JSON Lines: an object for each instruction
-    Jsonl,
+    /// Write a trace for Perfetto or Accel-Sim, as JSON Lines, or as launch files
+    Export(export::Args),
 }
 
 #[derive(clap::Args, Clone, Default, PartialEq)]
@@ -193,14 +182,9 @@ pub fn run(command: Command) -> Result<Status> {
             }
             Ok(status)
         }
-        Command::Export {
-            file,
-            format: Format::Jsonl,
-            filter,
-        } => {
-            let mut player = open(&file)?;
-            list(&mut player, &filter.into(), Event::to_json)?;
-            Ok(verdict(&player))
+        Command::Export(args) => {
+            let mut player = open(&args.file)?;
+            export::export(args, &mut player)
         }
         Command::Diff { first, second } => {
             let mut players = [open(&first)?, open(&second)?];
