@@ -1,7 +1,7 @@
 //! Recording launches, and opening the recordings for replay and for the [debugger](debug).
 
-mod ran;
 pub mod export;
+mod ran;
 mod record;
 mod target;
 

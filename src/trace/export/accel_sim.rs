@@ -1,6 +1,6 @@
 //! Version 3 of the format that Accel-Sim's `trace_parser.cc` reads, as its tracer would write it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::path::Path;
@@ -29,13 +29,14 @@ pub fn accel_sim(player: &mut Player, filter: &Filter, path: &Path) -> Result<()
         Folder::new(path)?,
         String::new(),
     );
+    let mut copied = HashSet::new();
     for launch in launches {
         let mut timeline = player.timeline(launch)?;
         let header = header(&timeline)?;
         // Accel-Sim puts what the host has copied in its L2.
-        let stored = |run: &Pages| matches!(run, Pages::Stored(..));
         for buffer in &timeline.record.buffers {
-            if buffer.kind == Kind::Device && buffer.pages.iter().any(stored) {
+            let is_new = |run: &&Pages| matches!(run, &&Pages::Stored(blob, _) if copied.insert((buffer.address, blob)));
+            if buffer.kind == Kind::Device && buffer.pages.iter().filter(is_new).count() > 0 {
                 let _ = writeln!(list, "MemcpyHtoD,{:#018x},{}", buffer.address, buffer.size);
             }
         }

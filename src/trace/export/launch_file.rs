@@ -111,7 +111,12 @@ fn preface(timeline: &Timeline, module: &str) -> String {
         "{}version = 1\nmodule = {}\ngpu = {}\n",
         String::from_iter(lines),
         quoted(module),
-        quoted(record.gpu_file.as_ref().map_or(record.gpu.as_str(), |_| timeline.code.target.gpu.arch))
+        quoted(
+            record
+                .gpu_file
+                .as_ref()
+                .map_or(record.gpu.as_str(), |_| timeline.code.target.gpu.arch)
+        )
     )
 }
 
