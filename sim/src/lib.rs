@@ -24,6 +24,7 @@ mod simd;
 pub mod tensor;
 pub mod timing;
 
+pub use bind::POISON;
 pub use finding::{
     AccessKind, Assertion, Awaited, BadAccess, Cause, Conflict, Contested, Finding, Waiter,
 };

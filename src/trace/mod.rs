@@ -1,8 +1,10 @@
 //! Recording launches, and opening the recordings for replay and for the [debugger](debug).
 
+mod descriptors;
 pub mod export;
 mod ran;
 mod record;
+mod symbols;
 mod target;
 
 use std::path::Path;

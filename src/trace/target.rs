@@ -1,35 +1,18 @@
 //! Gives replay what only the front ends know of a recorded kernel.
 
 use warpsim_traces::file::Record;
+use warpsim_traces::number::Type;
+use warpsim_traces::replay::symbols::{Shape, Symbols};
 use warpsim_traces::replay::{Line, Target};
 
+use super::{descriptors, symbols};
 use crate::error::input;
 use crate::module::{lines, names};
 use crate::timing::models;
-use crate::{Module, Options, Result, gpus};
+use crate::{Format, Module, Options, Result, gpus};
 
 const CALLS: [&str; 5] = ["CALL", "CAL", "JCAL", "s_swappc_b64", "s_call_b64"];
 const RETURNS: [&str; 2] = ["RET", "s_setpc_b64"];
-
-/// C++ types as a demangled symbol spells them.
-const TYPES: [(&str, &str); 16] = [
-    ("float", "f32"),
-    ("double", "f64"),
-    ("__half", "f16"),
-    ("_Float16", "f16"),
-    ("__nv_bfloat16", "bf16"),
-    ("char", "i8"),
-    ("signed char", "i8"),
-    ("unsigned char", "u8"),
-    ("short", "i16"),
-    ("unsigned short", "u16"),
-    ("int", "i32"),
-    ("unsigned int", "u32"),
-    ("long", "i64"),
-    ("unsigned long", "u64"),
-    ("long long", "i64"),
-    ("unsigned long long", "u64"),
-];
 
 pub(super) fn open(bytes: &[u8], record: &Record) -> warpsim_traces::Result<Target> {
     target(bytes, record).map_err(|error| warpsim_traces::Error::Input(error.to_string()))
@@ -50,13 +33,15 @@ fn target(bytes: &[u8], record: &Record) -> Result<Target> {
             gpu.name
         ));
     }
-    let mut all = Vec::new();
-    for function in module.code().listing(kernel.index) {
+    let (functions, mut all) = (module.code().listing(kernel.index), Vec::new());
+    let mut symbols = symbols::read(module.code(), &functions);
+    for function in functions {
         let name = names::plain(&function.name);
         all.extend(function.lines.into_iter().map(|line| Line {
             address: line.address,
             offset: line.address.wrapping_sub(function.origin),
             function: name.clone(),
+            buffer: descriptors::buffer_register(&line.text),
             text: line.text,
             control: line.control,
             ..Line::default()
@@ -72,7 +57,13 @@ fn target(bytes: &[u8], record: &Record) -> Result<Target> {
         let is = |opcodes: &[&str]| i8::from(opcodes.iter().any(|opcode| line.is(opcode)));
         line.depth = is(&CALLS) - is(&RETURNS);
     }
-    let parameters = parameter_types(&kernel.signature());
+    if symbols.parameters.len() != record.arguments.len() {
+        symbols.parameters.clear();
+    }
+    let parameters = match symbols.parameters.is_empty() {
+        true => parameter_types(&kernel.signature()),
+        false => declared_types(&symbols),
+    };
     Ok(Target {
         module: module.shared_code(),
         kernel: kernel.index,
@@ -89,8 +80,23 @@ fn target(bytes: &[u8], record: &Record) -> Result<Target> {
         } else {
             Vec::new()
         },
+        symbols,
+        layouts: match module.format() {
+            Format::CodeObject => descriptors::AMD,
+            _ => descriptors::NVIDIA,
+        },
         lines: all,
     })
+}
+
+fn declared_types(symbols: &Symbols) -> Vec<Option<&'static str>> {
+    let shape = |ty: usize| &symbols.types[ty].shape;
+    let of = |&(_, ty): &(String, usize)| match shape(ty) {
+        Shape::Number(ty) => Some(ty.name),
+        &Shape::Pointer(to) if let Shape::Number(ty) = shape(to) => Some(ty.name),
+        _ => None,
+    };
+    symbols.parameters.iter().map(of).collect()
 }
 
 fn parameter_types(signature: &str) -> Vec<Option<&'static str>> {
@@ -102,10 +108,8 @@ fn parameter_types(signature: &str) -> Vec<Option<&'static str>> {
             .split([' ', '*'])
             .filter(|word| !matches!(*word, "" | "const" | "volatile" | "restrict"));
         let name = Vec::from_iter(words).join(" ");
-        TYPES
-            .iter()
-            .find(|it| it.0 == name && !parameter.contains("**"))
-            .map(|it| it.1)
+        let ty = Type::named(&name).ok();
+        ty.filter(|_| !parameter.contains("**")).map(|it| it.name)
     };
     list.into_iter()
         .flat_map(|list| list.split(','))

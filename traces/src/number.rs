@@ -10,9 +10,43 @@ enum Class {
     Bits,
     Unsigned,
     Signed,
-    /// With so many bits of exponent, and perhaps without an infinity.
-    Float(u32, bool),
+    /// With so many bits of exponent and of fraction.
+    Float(u32, u32, Special),
 }
+
+/// Which codes of a float are no numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Special {
+    /// Those with the highest exponent, as in IEEE 754.
+    Ieee,
+    /// The largest magnitude is a NaN.
+    Largest,
+    /// The sign alone is, and the bias is one more.
+    NegativeZero,
+    None,
+}
+
+/// C's names for types.
+const C_NAMES: [(&str, &str); 18] = [
+    ("float", "f32"),
+    ("double", "f64"),
+    ("half", "f16"),
+    ("__half", "f16"),
+    ("_Float16", "f16"),
+    ("__nv_bfloat16", "bf16"),
+    ("char", "i8"),
+    ("signed char", "i8"),
+    ("unsigned char", "u8"),
+    ("short", "i16"),
+    ("unsigned short", "u16"),
+    ("int", "i32"),
+    ("unsigned", "u32"),
+    ("unsigned int", "u32"),
+    ("long", "i64"),
+    ("unsigned long", "u64"),
+    ("long long", "i64"),
+    ("unsigned long long", "u64"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Type {
@@ -30,11 +64,11 @@ impl Type {
     pub const B64: Type = of("b64", 8, Class::Bits);
     pub const U8: Type = of("u8", 1, Class::Unsigned);
     pub const I64: Type = of("i64", 8, Class::Signed);
-    pub const F16: Type = of("f16", 2, Class::Float(5, true));
-    pub const BF16: Type = of("bf16", 2, Class::Float(8, true));
-    pub const F32: Type = of("f32", 4, Class::Float(8, true));
-    pub const F64: Type = of("f64", 8, Class::Float(11, true));
-    const ALL: [Type; 18] = [
+    pub const F16: Type = of("f16", 2, Class::Float(5, 10, Special::Ieee));
+    pub const BF16: Type = of("bf16", 2, Class::Float(8, 7, Special::Ieee));
+    pub const F32: Type = of("f32", 4, Class::Float(8, 23, Special::Ieee));
+    pub const F64: Type = of("f64", 8, Class::Float(11, 52, Special::Ieee));
+    const ALL: [Type; 23] = [
         of("b8", 1, Class::Bits),
         of("b16", 2, Class::Bits),
         Type::B32,
@@ -47,15 +81,25 @@ impl Type {
         of("i16", 2, Class::Signed),
         of("i32", 4, Class::Signed),
         Type::I64,
-        of("e4m3", 1, Class::Float(4, false)),
-        of("e5m2", 1, Class::Float(5, true)),
+        of("e4m3", 1, Class::Float(4, 3, Special::Largest)),
+        of("e5m2", 1, Class::Float(5, 2, Special::Ieee)),
+        of("e4m3fnuz", 1, Class::Float(4, 3, Special::NegativeZero)),
+        of("e5m2fnuz", 1, Class::Float(5, 2, Special::NegativeZero)),
+        of("e3m2", 1, Class::Float(3, 2, Special::None)),
+        of("e2m3", 1, Class::Float(2, 3, Special::None)),
+        of("e2m1", 1, Class::Float(2, 1, Special::None)),
         Type::F16,
         Type::BF16,
         Type::F32,
         Type::F64,
     ];
 
+    /// By its own name, or by C's.
     pub fn named(name: &str) -> Result<Type> {
+        let name = C_NAMES
+            .iter()
+            .find(|it| it.0 == name)
+            .map_or(name, |it| it.1);
         let found = Type::ALL
             .into_iter()
             .find(|it| it.name.eq_ignore_ascii_case(name));
@@ -111,28 +155,48 @@ impl Type {
 
     /// The value of the low bits.
     pub fn real(self, bits: u64) -> f64 {
-        let (exponent_bits, has_infinity) = match (self.class, self.bytes) {
+        let (exponent_bits, fraction_bits, special) = match (self.class, self.bytes) {
             (Class::Float(..), 8) => return f64::from_bits(bits),
             (Class::Float(..), 4) => return f32::from_bits(bits as u32).into(),
-            (Class::Float(exponent_bits, has_infinity), _) => (exponent_bits, has_infinity),
-            _ => return self.integer(bits) as f64,
+            (Class::Float(exponent, fraction, special), _) => (exponent, fraction, special),
+            (Class::Signed, _) => return self.integer(bits) as f64,
+            _ => return self.integer(bits) as u64 as f64,
         };
-        let (sign, top) = (8 * self.bytes - 1, (1 << exponent_bits) - 1);
-        let one = 1 << (sign - exponent_bits);
+        let (sign, top) = (exponent_bits + fraction_bits, (1 << exponent_bits) - 1);
+        let one = 1 << fraction_bits;
         let (exponent, fraction) = ((bits / one) & top, bits % one);
-        let magnitude = match (exponent == top, has_infinity) {
-            (true, true) if fraction == 0 => f64::INFINITY,
-            (true, _) if has_infinity || fraction == one - 1 => f64::NAN,
+        let magnitude = match special {
+            Special::Ieee if exponent == top && fraction == 0 => f64::INFINITY,
+            Special::Ieee if exponent == top => f64::NAN,
+            Special::Largest if exponent == top && fraction == one - 1 => f64::NAN,
+            Special::NegativeZero if bits % (2 << sign) == 1 << sign => f64::NAN,
             _ => {
-                let significand =
-                    (fraction + if exponent == 0 { 0 } else { one }) as f64 / one as f64;
-                significand * 2f64.powi(exponent.max(1) as i32 - top as i32 / 2)
+                let bias = top as i32 / 2 + i32::from(special == Special::NegativeZero);
+                let significand = fraction + if exponent == 0 { 0 } else { one };
+                significand as f64 / one as f64 * 2f64.powi(exponent.max(1) as i32 - bias)
             }
         };
         if bits >> sign & 1 == 0 {
             magnitude
         } else {
             -magnitude
+        }
+    }
+
+    /// The bits that hold a float's exponent.
+    pub fn exponent_mask(self) -> u64 {
+        match self.class {
+            Class::Float(exponent, fraction, _) => ((1 << exponent) - 1) << fraction,
+            _ => 0,
+        }
+    }
+
+    /// Each of the values in a word, from the lowest.
+    pub fn show_word(self, word: u32) -> String {
+        let parts = (0..32).step_by(8 * self.bytes as usize);
+        match &Vec::from_iter(parts.map(|shift| self.show((word >> shift).into())))[..] {
+            [only] => only.clone(),
+            parts => format!("{{{}}}", parts.join(", ")),
         }
     }
 
@@ -195,7 +259,7 @@ pub fn parse(text: &str) -> Result<u64> {
 mod tests {
     use super::*;
 
-    /// The extremes that IEEE 754 and the OCP 8-bit specification list.
+    /// The extremes that IEEE 754 and the OCP specifications list, and AMD for its own.
     #[test]
     fn small_floats() {
         let cases = [
@@ -207,6 +271,11 @@ mod tests {
             ("e4m3", 0x7f, "NaN"),
             ("e4m3", 0x01, "0.001953125"),
             ("e5m2", 0x7b, "57344.0"),
+            ("e4m3fnuz", 0x7f, "240.0"),
+            ("e5m2fnuz", 0x80, "NaN"),
+            ("e3m2", 0x1f, "28.0"),
+            ("e2m3", 0x1f, "7.5"),
+            ("e2m1", 0x0f, "-6.0"),
         ];
         for (name, bits, text) in cases {
             assert_eq!(Type::named(name).unwrap().show(bits), text);

@@ -6,7 +6,7 @@ use super::op::{FlagAt, RowAt, WordAt, row, word};
 use crate::ir::{Flag, FlagDst, Reg, Special, Src, Value};
 
 /// What registers and memories start as. It is no likely value, and no NaN.
-pub(crate) const POISON: u32 = 0xdead_beef;
+pub const POISON: u32 = 0xdead_beef;
 
 /// A word that a launch fills from a constant bank.
 #[derive(Clone, Copy, Debug)]

@@ -13,7 +13,8 @@ mod operands;
 mod plan;
 mod probe;
 
-pub(crate) use layout::{Layout, POISON};
+pub(crate) use layout::Layout;
+pub use layout::POISON;
 pub(crate) use memory::Ordering;
 
 use crate::SimdLevel;

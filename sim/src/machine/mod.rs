@@ -51,6 +51,11 @@ impl Lines {
     }
 
     #[inline(always)]
+    fn view(&self) -> &[u8] {
+        // SAFETY: lines are plain words, with nothing between them.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.size()) }
+    }
+
     fn bytes(&mut self) -> &mut [u8] {
         // SAFETY: lines are plain words, with nothing between them.
         unsafe { std::slice::from_raw_parts_mut(self.start().cast(), size_of_val(&self.0[..])) }

@@ -68,14 +68,6 @@ impl Element {
         }
     }
 
-    /// The value of the float of at most 32 bits that starts `word`.
-    ///
-    /// # Panics
-    /// If it is of another type.
-    pub fn value(self, word: u32) -> f32 {
-        self.format().decode_one(word).0
-    }
-
     #[inline(always)]
     pub(super) const fn format(self) -> Format {
         let (sign, exponent_bits, fraction_bits, special) = match self {

@@ -6,8 +6,7 @@ use warpsim_sim::ir::{AsyncOp, BLOCK_STRIDE, MicroOp};
 use warpsim_sim::stepper::WarpId;
 use warpsim_sim::{Awaited, PhaseBarrier};
 
-use super::expression::Expression;
-use super::place::{Place, Store, absence};
+use super::place::{GONE, Place, Store, absence};
 use super::{Debugger, Words, choose};
 use crate::number::{Type, members, ranges};
 use crate::replay::{Value, lanes_of_next};
@@ -17,6 +16,8 @@ type Topic = fn(&mut Debugger, &str) -> Result<()>;
 
 pub const TOPICS: &[(&str, Topic)] = &[
     ("registers", Debugger::registers),
+    ("locals", Debugger::locals),
+    ("descriptors", Debugger::descriptors),
     ("warps", Debugger::warps),
     ("scoreboard", Debugger::scoreboard),
     ("barriers", Debugger::barriers),
@@ -73,6 +74,21 @@ impl Debugger {
             .unwrap_or(words.rest)
             .trim_start();
         let (word, rest) = text.split_at(text.find([' ', '/']).unwrap_or(text.len()));
+        // These are gdb's, and its abbreviations.
+        let word = match word {
+            "b" | "break" | "watchpoints" => "breakpoints",
+            "threads" => "warps",
+            "all-registers" => "registers",
+            "kernels" => "launches",
+            "line" | "frame" => "position",
+            "" => {
+                return self.help(Words {
+                    rest: "info",
+                    ..words
+                });
+            }
+            other => other,
+        };
         let name = choose("topic", word, TOPICS.iter().map(|it| it.0))?;
         TOPICS
             .iter()
@@ -94,30 +110,6 @@ impl Debugger {
         Ok(())
     }
 
-    fn arguments(&mut self, _: &str) -> Result<()> {
-        let record = self.timeline.record.clone();
-        for (at, bytes) in record.arguments.iter().enumerate() {
-            let value = self.with_scope(|scope| {
-                scope.value(&Expression::Name(format!("arg{at}"), Vec::new()))
-            })?;
-            let text = match (value.pointee, record.buffer_at(value.bits)) {
-                _ if bytes.len() > 8 => {
-                    Vec::from_iter(bytes.iter().map(|byte| format!("{byte:02x}"))).join(" ")
-                }
-                (Some(ty), Some(it)) => format!(
-                    "{:#x}, in {}: {} of {}",
-                    value.bits,
-                    it.label,
-                    it.size / u64::from(ty.bytes),
-                    ty.name
-                ),
-                _ => value.ty.show(value.bits),
-            };
-            self.say(format_args!("arg{at} = {text}"));
-        }
-        self.or_say("The kernel has no arguments.")
-    }
-
     /// `[/FORMAT] [NAME..]`.
     fn registers(&mut self, text: &str) -> Result<()> {
         let (formats, names): (Vec<_>, Vec<_>) = text
@@ -133,26 +125,28 @@ impl Debugger {
             found.ok_or_else(|| input!("there is no register `{name}`"))
         };
         let chosen = match names.is_empty() {
-            true => code.registers.iter().collect(),
+            true => Vec::from_iter(&code.registers),
             false => names.iter().map(named).collect::<Result<Vec<_>>>()?,
         };
         if ty.bytes > 4 {
             return Err(input!("a register has 4 bytes; `print` shows pairs"));
         }
-        self.timeline.look(|stepper| {
-            if stepper.warp(warp).is_none() {
-                self.out += &format!("The warp in focus {}.\n", absence(stepper, warp));
-                return;
-            }
-            for register in chosen {
-                let value =
-                    Value::read(stepper, &code, warp, register).map(|value| value.show(!0, ty));
-                let value = value.or((!names.is_empty()).then(|| "unused".into()));
-                self.out
-                    .extend(value.map(|value| format!("{:<5} {value}\n", register.name)));
-            }
-        });
-        Ok(())
+        self.looking(|this| {
+            this.timeline.look(|stepper| {
+                match absence(stepper, warp) {
+                    _ if stepper.warp(warp).is_some() => {}
+                    GONE => return Err(input!("the warp in focus {GONE}")),
+                    state => this.out += &format!("The warp in focus {state}.\n"),
+                }
+                for register in chosen.iter().filter(|_| stepper.warp(warp).is_some()) {
+                    let value = Value::read(stepper, &code, warp, register);
+                    let value = value.map(|value| value.show(!0, ty));
+                    let value = value.or((!names.is_empty()).then(|| "unused".into()));
+                    (this.out).extend(value.map(|value| format!("{:<5} {value}\n", register.name)));
+                }
+                Ok(())
+            })
+        })
     }
 
     /// Where a warp is, and what it waits for.

@@ -1,27 +1,28 @@
 //! The debugger engine: a line of text in, and text out. `docs/debugger.md` describes the commands.
 
+mod descriptors;
 mod expression;
 mod findings;
-mod floats;
-mod flow;
 mod history;
 mod info;
 mod motion;
-mod origin;
 mod place;
 mod points;
+mod provenance;
 mod query;
+mod resume;
+mod values;
 mod view;
 
 use std::fmt::Write;
 
-use warpsim_sim::stepper::WarpId;
+use warpsim_sim::stepper::{Stepper, WarpId};
 
 use crate::replay::{Player, Timeline};
 use crate::{Error, Result, show};
 use expression::{Expression, Scope};
 use place::Thread;
-use points::Point;
+use points::{Point, Sense};
 
 /// What follows a command's name: a format after a slash, and the rest.
 #[derive(Clone, Copy)]
@@ -35,29 +36,54 @@ type Run = fn(&mut Debugger, Words) -> Result<()>;
 /// Each command's names, its help and its work.
 #[rustfmt::skip]
 const COMMANDS: &[(&str, &str, Run)] = &[
-    ("break b", "*ADDRESS | [FILE:]LINE | kernel NAME | opcode NAME  [if CONDITION]", Debugger::add_breakpoint),
-    ("watch", "EXPR [if CONDITION]: stop when a register or a location changes", Debugger::add_watchpoint),
+    ("break b", "*ADDRESS | [FILE:]LINE | FUNCTION | kernel NAME | opcode NAME  [if CONDITION]", Debugger::add_breakpoint),
+    ("tbreak tb", "the same, for one stop", Debugger::add_temporary),
+    ("watch", "EXPR [if CONDITION]: stop when a register or a location changes", |it, words| it.add_watchpoint(words, Sense::Change)),
+    ("rwatch", "EXPR [if CONDITION]: stop when a location is loaded", |it, words| it.add_watchpoint(words, Sense::Read)),
+    ("awatch", "EXPR [if CONDITION]: stop when it is loaded or stored to", |it, words| it.add_watchpoint(words, Sense::Access)),
     ("delete d", "[NUMBER..]: remove breakpoints and watchpoints", Debugger::delete),
+    ("disable", "[NUMBER..]", |it, words| it.enable(words, false)),
+    ("enable", "[NUMBER..]", |it, words| it.enable(words, true)),
+    ("condition", "NUMBER [CONDITION]: change or remove a condition", Debugger::condition),
+    ("ignore", "NUMBER COUNT: pass over so many of its stops", Debugger::ignore),
+    ("run r", "go to the start, and continue", Debugger::run),
+    ("start starti", "go to the start", |it, words| it.goto(Words { rest: "start", ..words })),
     ("step s stepi si", "[N]: machine instructions of the warp in focus", Debugger::step),
     ("next n", "[N]: source lines, over calls", Debugger::next),
-    ("continue c", "to a breakpoint, a watchpoint, a fault or the end", Debugger::resume),
+    ("nexti ni", "[N]: machine instructions, over calls", Debugger::next_instruction),
+    ("continue c", "[N]: to a breakpoint, a watchpoint, a fault or the end", Debugger::resume),
+    ("until u advance", "*ADDRESS | [FILE:]LINE: continue until the warp in focus is there", Debugger::until),
     ("finish fin", "out of the function, or to the warp's exit", Debugger::finish),
     ("reverse-step rs reverse-stepi rsi", "[N]", Debugger::reverse_step),
     ("reverse-next rn", "[N]", Debugger::reverse_next),
-    ("reverse-continue rc", "to a breakpoint, a watchpoint or the start", Debugger::reverse_resume),
+    ("reverse-nexti rni", "[N]", Debugger::reverse_next_instruction),
+    ("reverse-continue rc", "[N]: to a breakpoint, a watchpoint or the start", Debugger::reverse_resume),
     ("reverse-finish", "to the call, or to the warp's start", Debugger::reverse_finish),
     ("goto", "LAUNCH:BLOCK:WARP:COUNT | launch N | start | end | finding [N]", Debugger::goto),
     ("focus cuda", "[block B] [warp W] [lane L] [thread T]", Debugger::focus),
-    ("info i", "registers | warps | scoreboard | barriers | mbarriers | pending | findings | args | launches | breakpoints | position", Debugger::info),
-    ("print p", "[/FORMAT] EXPR", Debugger::print),
+    ("info i", "registers | locals | descriptors | warps | scoreboard | barriers | mbarriers | pending | findings | args | launches | breakpoints | position", Debugger::info),
+    ("print p", "[/FORMAT] EXPR[@COUNT]; the formats matrix, instruction, tensormap and buffer show fields", Debugger::print),
+    ("display", "[/FORMAT] EXPR: print it at each stop", Debugger::display),
+    ("undisplay", "[NUMBER..]", Debugger::undisplay),
     ("x", "[/COUNT FORMAT] EXPR: memory", Debugger::examine),
-    ("disassemble disas", "[all]: the code round the warp in focus", Debugger::disassemble),
+    ("disassemble disas", "[ADDRESS | all]: the code round the warp in focus", Debugger::disassemble),
     ("list l", "[[FILE:]LINE]: source", Debugger::list),
     ("backtrace bt where", "the calls that the lane in focus is in", Debugger::backtrace),
     ("who-wrote", "EXPR: the last write to a register or a location", Debugger::who_wrote),
     ("why", "[/DEPTH] EXPR: where its value came from, as a tree", Debugger::why),
     ("first-nan", "go to the instruction that first made a NaN", Debugger::first_nan),
+    ("echo", "TEXT", Debugger::echo),
     ("help h", "[COMMAND]", Debugger::help),
+];
+
+/// gdb's commands that have no meaning here, and what to say to them.
+const ABSENT: [(&str, &str); 3] = [
+    ("set call jump return", "a recording cannot be changed"),
+    (
+        "up down frame",
+        "`reverse-finish` goes to the caller, as it was at the call",
+    ),
+    ("thread", "write `focus thread T`, or `focus warp W`"),
 ];
 
 pub struct Debugger {
@@ -68,6 +94,9 @@ pub struct Debugger {
     points_made: u32,
     /// The number of the breakpoint or watchpoint that the last command stopped at.
     hit: Option<u32>,
+    /// The format and the expression of each `display` that is left.
+    displays: Vec<Option<(String, String)>>,
+    footprints: provenance::Footprints,
     /// What the command that is running has printed.
     out: String,
 }
@@ -88,6 +117,12 @@ fn choose<'a>(
 }
 
 fn command(word: &str) -> Result<&'static (&'static str, &'static str, Run)> {
+    if let Some((_, advice)) = ABSENT
+        .iter()
+        .find(|it| it.0.split(' ').any(|name| name == word))
+    {
+        return Err(input!("there is no `{word}`: {advice}"));
+    }
     let named = |name: &str| {
         COMMANDS
             .iter()
@@ -114,6 +149,8 @@ impl Debugger {
             points: Vec::new(),
             points_made: 0,
             hit: None,
+            displays: Vec::new(),
+            footprints: Default::default(),
             out: String::new(),
         })
     }
@@ -134,11 +171,12 @@ impl Debugger {
             return (String::new(), Ok(()));
         }
         let (name, rest) = line.split_at(line.find([' ', '\t', '/']).unwrap_or(line.len()));
-        let (format, rest) = match rest
-            .trim_start()
-            .strip_prefix('/')
-            .filter(|_| !matches!(name, "b" | "break" | "l" | "list"))
-        {
+        let (format, rest) = match rest.trim_start().strip_prefix('/').filter(|_| {
+            !matches!(
+                name,
+                "b" | "break" | "tb" | "tbreak" | "u" | "until" | "advance" | "l" | "list" | "echo"
+            )
+        }) {
             Some(rest) => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
             None => ("", rest),
         };
@@ -164,7 +202,7 @@ impl Debugger {
             Some("help") => command_names().collect(),
             Some("info") => info::TOPICS.iter().map(|it| it.0).collect(),
             Some("goto") => vec!["launch", "start", "end", "finding"],
-            Some("break") => vec!["kernel", "opcode"],
+            Some("break" | "tbreak") => vec!["kernel", "opcode"],
             Some("focus") => vec!["block", "warp", "lane", "thread"],
             _ => vec![
                 "arg0",
@@ -193,19 +231,25 @@ impl Debugger {
         Ok(())
     }
 
+    fn echo(&mut self, words: Words) -> Result<()> {
+        let text = words.rest.replace(r"\n", "\n");
+        self.say(text.strip_suffix('\n').unwrap_or(&text));
+        Ok(())
+    }
+
     fn say(&mut self, line: impl std::fmt::Display) {
         let _ = writeln!(self.out, "{line}");
     }
 
     /// Lends the names of the thread in focus.
-    fn with_scope<T>(&mut self, work: impl FnOnce(&mut Scope) -> T) -> T {
+    fn with_scope<T>(&mut self, work: impl FnOnce(Scope) -> T) -> T {
         let (code, record, thread) = (
             self.timeline.code.clone(),
             self.timeline.record.clone(),
             self.focus,
         );
         self.timeline.look(|stepper| {
-            work(&mut Scope {
+            work(Scope {
                 stepper,
                 code: &code,
                 record: &record,
@@ -218,10 +262,40 @@ impl Debugger {
     fn place(&mut self, text: &str) -> Result<(place::Place, crate::number::Type)> {
         let expression = Expression::parse(text)?;
         let value = self.with_scope(|scope| scope.find(&expression))?;
-        let place = value
-            .place
-            .ok_or_else(|| input!("`{text}` is no register or location"))?;
+        let place = value.place.ok_or_else(|| match value.kind {
+            expression::Kind::Aggregate(..) => input!("`{text}` has parts: name one"),
+            _ => input!("`{text}` is no register or location"),
+        })?;
         Ok((place, value.ty))
+    }
+
+    /// Answers a question. If that needs a block which has left, it is answered as of its last moment.
+    fn looking(&mut self, question: impl Fn(&mut Debugger) -> Result<()>) -> Result<()> {
+        let (length, now, block) = (self.out.len(), self.timeline.now(), self.focus.warp.block);
+        match question(self) {
+            Err(Error::Input(text)) if text.contains(place::GONE) => self.out.truncate(length),
+            answer => return answer,
+        }
+        let step = |stepper: &mut Stepper, most| {
+            let is_own = stepper.machine().running().block == block;
+            stepper.advance(most);
+            is_own.then(|| stepper.machine().now().saturating_sub(1))
+        };
+        let first = WarpId { block, warp: 0 };
+        // The search starts from the first checkpoint without the block, rather than from now.
+        let left = self
+            .timeline
+            .first_checkpoint(|machine, launch| machine.executed(launch, first).is_none());
+        let last = self.timeline.search_back(now.min(left), |_, _| false, step);
+        let answer = last.and_then(|last| {
+            self.timeline
+                .seek(last.ok_or_else(|| input!("block {block} never ran"))?)?;
+            self.say(format_args!(
+                "Block {block} has exited. This is as of its last instruction."
+            ));
+            question(self)
+        });
+        self.timeline.seek(now).and(answer)
     }
 
     /// Goes to the start of a launch, unless it is in that one.

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::number::parse;
 use crate::replay::Position;
 
-fn times(words: Words) -> Result<u64> {
+pub(super) fn times(words: Words) -> Result<u64> {
     if words.rest.is_empty() {
         Ok(1)
     } else {
@@ -39,6 +39,7 @@ impl Debugger {
             }
         }
         self.show_location();
+        self.show_displays();
     }
 
     /// How many instructions the warp in focus has executed, even if its block has left.
@@ -48,8 +49,10 @@ impl Debugger {
             return Ok(position.count);
         }
         let last = self.timeline.excursion(|timeline| {
+            let left = timeline
+                .first_checkpoint(|machine, launch| machine.executed(launch, warp).is_none());
             timeline.search_back(
-                timeline.now(),
+                timeline.now().min(left),
                 |machine, launch| machine.executed(launch, warp) == Some(0),
                 |stepper, most| {
                     let (now, count) = (
@@ -123,10 +126,8 @@ impl Debugger {
     pub(super) fn next(&mut self, words: Words) -> Result<()> {
         let (mut left, code, warp) = (times(words)?, self.timeline.code.clone(), self.focus.warp);
         if left > 0 && self.can_go_on()? {
-            self.timeline
-                .position(warp)
-                .map(|it| self.timeline.seek_warp(warp, it.count))
-                .transpose()?;
+            let count = self.count()?;
+            self.timeline.seek_warp(warp, count)?;
             let index = self.timeline.look(|stepper| stepper.next_instruction(warp));
             let has_lines = code.target.lines.iter().any(|line| line.source.is_some());
             let mut source = &code.line(index.unwrap_or(0)).source;
@@ -135,6 +136,18 @@ impl Debugger {
                 if depth <= 0 && (!has_lines || own.is_some() && own != source) {
                     (source, left) = (own, left - 1);
                 }
+                left == 0
+            })?;
+            self.report();
+        }
+        Ok(())
+    }
+
+    pub(super) fn next_instruction(&mut self, words: Words) -> Result<()> {
+        let mut left = times(words)?;
+        if left > 0 && self.can_go_on()? {
+            self.run_until(|_, depth| {
+                left -= u64::from(depth <= 0);
                 left == 0
             })?;
             self.report();
@@ -181,6 +194,19 @@ impl Debugger {
                 .array_windows()
                 .filter(|[this, before]| !has_lines || source(this) != source(before));
             Some(starts.nth(times as usize - 1)?[0].count)
+        })
+    }
+
+    pub(super) fn reverse_next_instruction(&mut self, words: Words) -> Result<()> {
+        let times = times(words)?.max(1) as usize;
+        self.back_until(|latest| {
+            Some(
+                backwards(latest)
+                    .filter(|it| it.1 <= 0)
+                    .nth(times - 1)?
+                    .0
+                    .count,
+            )
         })
     }
 
@@ -262,6 +288,7 @@ impl Debugger {
             match pair[0] {
                 "block" => warp.block = number(self.timeline.launch.grid)?,
                 "warp" => warp.warp = small([1; 3])?,
+                "kernel" | "launch" => return Err(input!("write `goto launch N`")),
                 "lane" => lane = small([1; 3])?,
                 "thread" => {
                     (warp.warp, lane) =
@@ -275,7 +302,11 @@ impl Debugger {
             }
         }
         self.timeline.check_warp(warp)?;
-        if lane >= lanes {
+        let threads = self.timeline.launch.threads_per_block() - warp.warp * lanes;
+        let lanes = lanes.min(threads);
+        if lane >= lanes && !words.rest.contains("lane") && !words.rest.contains("thread") {
+            lane = 0;
+        } else if lane >= lanes {
             return Err(input!("there is no lane {lane}: the last is {}", lanes - 1));
         }
         self.focus = Thread { warp, lane };

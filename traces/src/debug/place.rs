@@ -1,6 +1,6 @@
 //! Where a value is kept.
 
-use warpsim_sim::ir::{BLOCK_STRIDE, Flag, Reg, Space, Src};
+use warpsim_sim::ir::{BLOCK_STRIDE, Flag, LOCAL_WINDOW, Reg, SHARED_WINDOW, Space, Src};
 use warpsim_sim::stepper::{Stepper, Touch, WarpId};
 
 use crate::Result;
@@ -27,7 +27,8 @@ pub enum Store {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
-    Register(Thread, Reg),
+    /// From one of its bytes on.
+    Register(Thread, Reg, u8),
     /// One lane's bit of a flag.
     Flag(Thread, Reg),
     Memory(Store, u64),
@@ -52,24 +53,78 @@ impl Place {
         }
     }
 
-    /// So many bytes on, in memory.
+    /// Its block, row and column, if it is in tensor memory.
+    pub fn in_tensor(self) -> Option<(u64, u64, u64)> {
+        match self {
+            Place::Memory(Store::Tensor(block), at) if at < 128 * 2048 => {
+                Some((block, at / 2048, at / 4 % 512))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn address(self) -> Option<u64> {
+        match self {
+            Place::Memory(_, address) => Some(address),
+            _ => None,
+        }
+    }
+
+    /// What a thread's generic pointer points to.
+    pub fn pointed_to(stepper: &Stepper, thread: Thread, pointer: u64) -> Place {
+        let (low, stride) = (pointer & 0xffff_ffff, u64::from(BLOCK_STRIDE));
+        match pointer - low {
+            SHARED_WINDOW => {
+                let block = stepper
+                    .launch()
+                    .peer(thread.warp.block, (low / stride) as u32);
+                Place::Memory(Store::Shared(block), low % stride)
+            }
+            LOCAL_WINDOW => Place::Memory(Store::Local(thread), low),
+            _ => Place::Memory(Store::Global, pointer),
+        }
+    }
+
+    /// The generic pointer to it, if there is one.
+    pub fn pointer(self, stepper: &Stepper) -> Option<u64> {
+        let rank = |block| stepper.launch().cluster_of(block).1 as u64;
+        Some(self.address()?.wrapping_add(match self {
+            Place::Memory(Store::Global, _) => 0,
+            Place::Memory(Store::Shared(block), _) => {
+                SHARED_WINDOW + rank(block) * u64::from(BLOCK_STRIDE)
+            }
+            Place::Memory(Store::Local(_), _) => LOCAL_WINDOW,
+            _ => return None,
+        }))
+    }
+
+    /// So many bytes on.
     pub fn plus(self, bytes: u64) -> Place {
         match self {
             Place::Memory(store, address) => Place::Memory(store, address.wrapping_add(bytes)),
-            _ => self,
+            Place::Register(thread, reg, byte) => {
+                let at = u64::from(byte).saturating_add(bytes);
+                Place::Register(thread, reg.plus((at / 4).min(1 << 12) as u16), at as u8 % 4)
+            }
+            Place::Flag(..) => self,
         }
     }
 
     /// Up to 8 bytes of it, or `None` if they do not exist now.
-    pub fn get(self, stepper: &mut Stepper, bytes: u32) -> Option<u64> {
+    pub fn get(self, stepper: &Stepper, bytes: u32) -> Option<u64> {
         let (store, address) = match self {
-            Place::Register(Thread { warp, lane }, reg) => {
+            Place::Register(Thread { warp, lane }, reg, byte) => {
                 let word = |at| {
                     stepper
                         .source(warp, reg.plus(at).into(), lane as usize)
                         .map(u64::from)
                 };
-                return Some(word(0)? | if bytes > 4 { word(1)? << 32 } else { 0 });
+                let high = if u32::from(byte) + bytes > 4 {
+                    word(1)?
+                } else {
+                    0
+                };
+                return Some((high << 32 | word(0)?) >> (8 * byte) & u64::MAX >> (64 - 8 * bytes));
             }
             Place::Flag(Thread { warp, lane }, reg) => {
                 return Some(stepper.flag(warp, Flag::of(reg))? >> lane & 1);
@@ -89,7 +144,7 @@ impl Place {
         {
             let word = match store {
                 Store::Shared(block) => {
-                    u32::from(*stepper.shared(block)?.get(at as usize)?) << (at % 4 * 8)
+                    u32::from(*stepper.shared_bytes(block)?.get(at as usize)?) << (at % 4 * 8)
                 }
                 Store::Tensor(block) => {
                     stepper.tensor(block, at as usize / 2048, at as usize / 4 % 512)?
@@ -109,9 +164,9 @@ impl Place {
     }
 
     /// The same, or why not.
-    pub fn read(self, stepper: &mut Stepper, bytes: u32) -> Result<u64> {
+    pub fn read(self, stepper: &Stepper, bytes: u32) -> Result<u64> {
         self.get(stepper, bytes).ok_or_else(|| match self {
-            Place::Register(thread, _)
+            Place::Register(thread, ..)
             | Place::Flag(thread, _)
             | Place::Memory(Store::Local(thread), _)
                 if stepper.warp(thread.warp).is_none() =>
@@ -142,10 +197,13 @@ impl Place {
     /// As an expression would name it.
     pub fn name(self, code: &Code, record: &Record, ty: Type) -> String {
         match self {
-            Place::Register(_, reg) | Place::Flag(_, reg) => {
-                let found = code.registers.iter().find(|it| it.reg == reg);
-                found.map_or_else(|| reg.to_string(), |it| it.name.clone())
-            }
+            Place::Register(_, reg, byte) => match (ty.bytes, byte) {
+                (2, 0) => format!("{}.lo", code.name(reg)),
+                (2, 2) => format!("{}.hi", code.name(reg)),
+                (4.., 0) => code.name(reg),
+                _ => format!("{}.b{byte}", code.name(reg)),
+            },
+            Place::Flag(_, reg) => code.name(reg),
             Place::Memory(Store::Global, address) => {
                 let element = record.buffer_at(address).and_then(|buffer| {
                     let start = buffer.address.to_le_bytes();
@@ -168,7 +226,10 @@ impl Place {
             Place::Memory(Store::Constant(bank), address) => {
                 format!("constant[{bank}][{address:#x}]")
             }
-            Place::Memory(Store::Tensor(_), at) => format!("tmem[{}][{}]", at / 2048, at / 4 % 512),
+            Place::Memory(Store::Tensor(_), at) => {
+                let part = ["", ".b1", ".hi", ".b3"][at as usize % 4];
+                format!("tmem[{}][{}]{part}", at / 2048, at / 4 % 512)
+            }
         }
     }
 }
@@ -187,10 +248,13 @@ pub fn pointee(code: &Code, record: &Record, address: u64, argument: Option<usiz
     name.map_or(Type::B32, |name| Type::named(name).unwrap_or(Type::U8))
 }
 
+/// What is said of a warp whose block has left.
+pub const GONE: &str = "has exited with its block";
+
 /// Why a warp has no state.
 pub fn absence(stepper: &Stepper, warp: WarpId) -> &'static str {
     match stepper.machine().executed(stepper.launch(), warp) {
         Some(_) => "has not started",
-        None => "has exited, and its state is gone: go back to see it",
+        None => GONE,
     }
 }

@@ -1,381 +1,335 @@
-//! Breakpoints and watchpoints, and running to them in either direction.
+//! Setting breakpoints and watchpoints.
 
-use warpsim_sim::ir::Usage;
-use warpsim_sim::stepper::Stepper;
+use std::path::Path;
+
+use warpsim_sim::stepper::WarpId;
 
 use super::expression::{Expression, Scope};
-use super::origin::writes_memory;
-use super::place::{Place, Store, Thread};
+use super::place::{Place, Store};
 use super::{Debugger, Words};
 use crate::Result;
 use crate::file::Record;
-use crate::number::{Type, members, parse};
-use crate::replay::{Code, lanes_of_next};
+use crate::number::{Type, parse};
+use crate::replay::Code;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sense {
+    Change,
+    Read,
+    Access,
+}
 
 #[derive(Clone)]
-enum Trigger {
+pub enum Trigger {
     Address(u64),
     /// The end of a file's path, and a line.
     Line(String, u64),
     Kernel(String),
+    Function(String),
     Opcode(String),
     /// With the launch that it was set in, past which only global memory lasts.
-    Change(Place, Type, usize),
+    Watch(Sense, Place, Type, usize),
 }
 
 pub struct Point {
-    pub(super) number: u32,
-    text: String,
-    trigger: Trigger,
-    condition: Option<Expression>,
+    pub number: u32,
+    pub trigger: Trigger,
+    /// The trigger and the condition, as they were typed.
+    pub text: String,
+    pub condition: Option<(String, Expression)>,
+    /// The only warp that stops at it.
+    pub warp: Option<WarpId>,
+    pub is_enabled: bool,
+    pub is_temporary: bool,
+    /// How many more stops to pass over.
+    pub ignored: u64,
+}
+
+/// Whether `wanted` is a function's name, with or without its namespaces and template arguments.
+fn is_named(full: &str, wanted: &str) -> bool {
+    let bare = full.split('<').next().unwrap_or_default();
+    [full, bare, bare.rsplit("::").next().unwrap_or_default()].contains(&wanted)
 }
 
 impl Trigger {
     /// Whether it stops before this instruction. A line stops at each stretch of its instructions.
-    fn is_at(&self, code: &Code, record: &Record, index: u32) -> bool {
-        let line = code.line(index);
+    pub fn is_at(&self, code: &Code, record: &Record, index: u32) -> bool {
+        let (line, before) = (
+            code.line(index),
+            index.checked_sub(1).map(|at| code.line(at)),
+        );
         match self {
             Trigger::Address(address) => line.offset == *address,
             Trigger::Line(file, number) => {
-                let is_it = |(path, at): &(String, u64)| {
-                    at == number && std::path::Path::new(path).ends_with(file)
-                };
+                let is_it =
+                    |(path, at): &(String, u64)| at == number && Path::new(path).ends_with(file);
                 line.source.as_ref().is_some_and(is_it)
-                    && (index == 0 || code.line(index - 1).source != line.source)
+                    && before.is_none_or(|it| it.source != line.source)
             }
             Trigger::Kernel(name) => {
-                let names = [
-                    &record.kernel,
-                    &record.name,
-                    record.name.split('<').next().unwrap_or_default(),
-                ];
-                line.address == code.program().entry && names.contains(&name.as_str())
+                line.address == code.program().entry
+                    && (record.kernel == *name || is_named(&record.name, name))
+            }
+            Trigger::Function(name) => {
+                is_named(&line.function, name)
+                    && before.is_none_or(|it| it.function != line.function)
             }
             Trigger::Opcode(opcode) => line.is(opcode),
-            Trigger::Change(..) => false,
+            Trigger::Watch(..) => false,
         }
-    }
-}
-
-/// A point that has been reached, with the moment to stop at.
-struct Hit {
-    number: u32,
-    time: u64,
-    thread: Thread,
-    text: String,
-}
-
-/// The points, ready for one launch.
-struct Armed<'a> {
-    points: &'a [Point],
-    code: &'a Code,
-    record: &'a Record,
-    watched: Vec<(&'a Point, Place, Type)>,
-    strides: Vec<u64>,
-    is_idle: bool,
-}
-
-impl<'a> Armed<'a> {
-    fn new(points: &'a [Point], code: &'a Code, record: &'a Record, launch: usize) -> Armed<'a> {
-        let watched = Vec::from_iter(points.iter().filter_map(|point| match point.trigger {
-            Trigger::Change(place, ty, own)
-                if own == launch || matches!(place, Place::Memory(Store::Global, _)) =>
-            {
-                Some((point, place, ty))
-            }
-            _ => None,
-        }));
-        let strides = code.strides(|index| {
-            let changes = |&(_, place, _): &(_, Place, _)| match place {
-                Place::Memory(store, _) => writes_memory(code, index, store),
-                _ => code.uses(index, Usage::Written).next().is_some(),
-            };
-            watched.iter().any(changes)
-                || points
-                    .iter()
-                    .any(|it| it.trigger.is_at(code, record, index))
-        });
-        Armed {
-            is_idle: !strides.contains(&0),
-            points,
-            code,
-            record,
-            watched,
-            strides,
-        }
-    }
-
-    fn holds(&self, stepper: &mut Stepper, point: &Point, thread: Thread) -> bool {
-        let mut scope = Scope {
-            stepper,
-            code: self.code,
-            record: self.record,
-            thread,
-        };
-        point
-            .condition
-            .as_ref()
-            .is_none_or(|it| scope.value(it).is_ok_and(|value| value.is_true()))
-    }
-
-    /// The breakpoint that the next instruction is at.
-    fn breakpoint(&self, stepper: &mut Stepper) -> Option<Hit> {
-        let (warp, time) = (stepper.machine().running(), stepper.machine().now());
-        if self.strides[stepper.next_instruction(warp)? as usize] != 0 {
-            return None;
-        }
-        let (index, lanes) = lanes_of_next(stepper, self.code);
-        self.points.iter().find_map(|point| {
-            let is_once = matches!(point.trigger, Trigger::Kernel(_)) && point.condition.is_none();
-            if !point.trigger.is_at(self.code, self.record, index) || is_once && time != 0 {
-                return None;
-            }
-            let mut threads = members(lanes.max(1)).map(|lane| Thread { warp, lane });
-            let thread = threads.find(|&thread| self.holds(stepper, point, thread))?;
-            Some(Hit {
-                number: point.number,
-                time,
-                thread,
-                text: format!("Breakpoint {}, {}", point.number, point.text),
-            })
-        })
-    }
-
-    /// Moves on, and gives the watchpoint that that sets off, at the moment before.
-    fn advance(&self, stepper: &mut Stepper, most: u64) -> Option<Hit> {
-        let (warp, time) = (stepper.machine().running(), stepper.machine().now());
-        let index = stepper.next_instruction(warp).unwrap_or(0);
-        let stride = if self.is_idle {
-            most
-        } else {
-            self.strides[index as usize]
-        };
-        if stride > 0 || self.watched.is_empty() {
-            stepper.advance(stride.clamp(1, most));
-            return None;
-        }
-        let lane = lanes_of_next(stepper, self.code).1.trailing_zeros() % 64;
-        let before = Vec::from_iter(self.watched.iter().map(|it| it.1.get(stepper, it.2.bytes)));
-        stepper.observe();
-        self.watched
-            .iter()
-            .zip(before)
-            .find_map(|(&(point, place, ty), old)| {
-                let (old, new) = (old?, place.get(stepper, ty.bytes)?);
-                if ty.integer(old) == ty.integer(new) {
-                    return None;
-                }
-                let thread = match place {
-                    Place::Register(thread, _) | Place::Flag(thread, _) => thread,
-                    _ => Thread {
-                        warp,
-                        lane: super::origin::writer(stepper, self.code, warp, place, ty.bytes)
-                            .unwrap_or(lane),
-                    },
-                };
-                let (number, old, new) = (point.number, ty.show(old), ty.show(new));
-                let text = format!(
-                    "Watchpoint {number}, {}: {old} becomes {new} at {}",
-                    point.text,
-                    self.code.line(index)
-                );
-                self.holds(stepper, point, thread).then_some(Hit {
-                    number,
-                    time,
-                    thread,
-                    text,
-                })
-            })
     }
 }
 
 impl Debugger {
-    fn add_point(
+    /// A misspelt name would otherwise be a condition that is never true.
+    pub(super) fn check_names(&mut self, expression: &Expression) -> Result<()> {
+        for name in expression.names() {
+            let mut is_known = self.with_scope(|scope| scope.knows(name));
+            for launch in 0..self.player.trace.launches.len() {
+                if is_known {
+                    break;
+                }
+                let (code, record) = (
+                    self.player.code(launch)?,
+                    self.player.trace.launches[launch].clone(),
+                );
+                let symbols = code
+                    .target
+                    .symbols
+                    .variables
+                    .iter()
+                    .map(|it| it.name.as_str());
+                let mut names = symbols
+                    .chain((0..record.arguments.len()).flat_map(|at| code.parameter_name(at)));
+                is_known = names.any(|it| it == name)
+                    || self.with_scope(|scope| {
+                        Scope {
+                            record: &record,
+                            ..scope
+                        }
+                        .knows(name)
+                    });
+            }
+            if !is_known {
+                return Err(input!(
+                    "`{name}` is no register, argument, buffer or variable"
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn parse_condition(&mut self, text: &str) -> Result<(String, Expression)> {
+        let expression = Expression::parse(text)?;
+        self.check_names(&expression)?;
+        Ok((text.trim().into(), expression))
+    }
+
+    fn make_point(
         &mut self,
         words: Words,
         trigger: impl FnOnce(&mut Debugger, &str) -> Result<Trigger>,
-    ) -> Result<()> {
-        let (text, condition) = words
-            .rest
+    ) -> Result<Point> {
+        let whole = format!(" {}", words.rest.replace(" if(", " if ("));
+        let (text, condition) = whole
             .split_once(" if ")
-            .map_or((words.rest, None), |it| (it.0, Some(it.1)));
-        let (trigger, condition) = (
-            trigger(self, text.trim())?,
-            condition.map(Expression::parse).transpose()?,
-        );
-        // A misspelt name would otherwise be a condition that is never true.
-        let mut names = Vec::from_iter(condition.clone());
-        while let Some(part) = names.pop() {
-            match part {
-                Expression::Name(name, indices) if indices.is_empty() => {
-                    self.with_scope(|scope| scope.find(&Expression::Name(name, indices)))?;
-                }
-                Expression::Name(_, indices) => names.extend(indices),
-                Expression::Unary(_, inner) | Expression::As(inner, _) => names.push(*inner),
-                Expression::Binary(_, sides) => names.extend(*sides),
-                Expression::Number(_) => {}
-            }
-        }
+            .map_or((&*whole, None), |it| (it.0, Some(it.1)));
+        Ok(Point {
+            trigger: trigger(self, text.trim())?,
+            condition: condition
+                .map(|text| self.parse_condition(text))
+                .transpose()?,
+            number: 0,
+            text: text.trim().into(),
+            warp: None,
+            is_enabled: true,
+            is_temporary: false,
+            ignored: 0,
+        })
+    }
+
+    fn add_point(&mut self, mut point: Point) -> Result<()> {
         self.points_made += 1;
-        let point = Point {
-            number: self.points_made,
-            text: words.rest.into(),
-            trigger,
-            condition,
-        };
+        point.number = self.points_made;
         self.say(&point);
         self.points.push(point);
         Ok(())
     }
 
-    pub(super) fn add_breakpoint(&mut self, words: Words) -> Result<()> {
-        self.add_point(words, |this, text| {
-            let trigger = match text.split_once(' ').map(|it| (it.0, it.1.trim())) {
-                Some(("kernel", name)) => Trigger::Kernel(name.into()),
-                Some(("opcode", name)) => Trigger::Opcode(name.into()),
+    /// Whether any launch has an instruction that it stops at.
+    fn is_reachable(&mut self, trigger: &Trigger) -> Result<bool> {
+        for launch in 0..self.player.trace.launches.len() {
+            let (code, record) = (
+                self.player.code(launch)?,
+                &self.player.trace.launches[launch],
+            );
+            if (0..code.target.lines.len()).any(|index| trigger.is_at(&code, record, index as u32))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) fn breakpoint(&mut self, words: Words) -> Result<Point> {
+        /// A line with no code gives way to one of so many after it.
+        const NEARBY: u64 = 8;
+        let mut moved = None;
+        let mut point = self.make_point(words, |this, text| {
+            let is_line = text.rsplit(':').next().is_some_and(|it| parse(it).is_ok());
+            let choices = match text.split_once(' ').map(|it| (it.0, it.1.trim())) {
+                Some(("kernel", name)) => vec![Trigger::Kernel(name.into())],
+                Some(("opcode", name)) => vec![Trigger::Opcode(name.into())],
                 _ if text.is_empty() => {
-                    Trigger::Address(this.timeline.code.clone().line(this.instruction()?).offset)
+                    let address = this.timeline.code.clone().line(this.instruction()?).offset;
+                    moved = Some(format!("*{address:#x}"));
+                    vec![Trigger::Address(address)]
                 }
                 _ if text.starts_with('*') || text.starts_with("0x") => {
-                    Trigger::Address(parse(text.trim_start_matches('*'))?)
+                    let address = Expression::parse(text.trim_start_matches('*'))?;
+                    vec![Trigger::Address(
+                        this.with_scope(|scope| scope.value(&address))?.bits,
+                    )]
                 }
-                _ if text.ends_with(|c: char| c.is_ascii_digit())
-                    && let Ok((file, line)) = this.source_line(text) =>
-                {
-                    Trigger::Line(file, line)
+                _ if is_line => {
+                    let (file, first) = this.source_line(text)?;
+                    let lines = first..first.saturating_add(NEARBY);
+                    lines
+                        .map(|line| Trigger::Line(file.clone(), line))
+                        .collect()
                 }
-                _ => Trigger::Kernel(text.into()),
+                _ => vec![Trigger::Kernel(text.into()), Trigger::Function(text.into())],
             };
-            for launch in 0..this.player.trace.launches.len() {
-                let (code, record) = (
-                    this.player.code(launch)?,
-                    &this.player.trace.launches[launch],
-                );
-                if (0..code.target.lines.len())
-                    .any(|index| trigger.is_at(&code, record, index as u32))
-                {
+            for (at, trigger) in choices.into_iter().enumerate() {
+                if this.is_reachable(&trigger)? {
+                    if let (1.., Trigger::Line(file, line)) = (at, &trigger) {
+                        moved = Some(format!(
+                            "{}:{line}",
+                            file.rsplit('/').next().unwrap_or(file)
+                        ));
+                    }
                     return Ok(trigger);
                 }
             }
             Err(input!(
                 "no kernel of the trace has an instruction at `{text}`"
             ))
+        })?;
+        point.text = moved.unwrap_or(point.text);
+        Ok(point)
+    }
+
+    pub(super) fn add_breakpoint(&mut self, words: Words) -> Result<()> {
+        let point = self.breakpoint(words)?;
+        self.add_point(point)
+    }
+
+    pub(super) fn add_temporary(&mut self, words: Words) -> Result<()> {
+        let point = self.breakpoint(words)?;
+        self.add_point(Point {
+            is_temporary: true,
+            ..point
         })
     }
 
-    pub(super) fn add_watchpoint(&mut self, words: Words) -> Result<()> {
-        self.add_point(words, |this, text| {
-            let (place, ty) = this.place(text)?;
-            Ok(Trigger::Change(place, ty, this.timeline.number))
-        })
+    pub(super) fn add_watchpoint(&mut self, words: Words, sense: Sense) -> Result<()> {
+        let point = self.make_point(words, |this, text| {
+            let (place, ty) = this.place(text.trim_start_matches("-l "))?;
+            let is_listed = matches!(
+                place,
+                Place::Memory(Store::Global | Store::Shared(_) | Store::Local(_), _)
+            );
+            match is_listed || sense == Sense::Change {
+                true => Ok(Trigger::Watch(sense, place, ty, this.timeline.number)),
+                false => Err(input!("that watches only global, shared and local memory")),
+            }
+        })?;
+        self.add_point(point)
+    }
+
+    fn point(&self, word: &str) -> Result<usize> {
+        let at = self
+            .points
+            .iter()
+            .position(|it| parse(word) == Ok(it.number.into()));
+        at.ok_or_else(|| input!("there is no breakpoint {word}"))
+    }
+
+    /// The indices of those that are named, or else of all.
+    fn chosen_points(&self, words: Words) -> Result<Vec<usize>> {
+        match words.rest {
+            "" => Ok((0..self.points.len()).collect()),
+            rest => rest
+                .split_whitespace()
+                .map(|word| self.point(word))
+                .collect(),
+        }
     }
 
     pub(super) fn delete(&mut self, words: Words) -> Result<()> {
-        for word in words.rest.split_whitespace() {
-            let at = self
-                .points
-                .iter()
-                .position(|it| parse(word) == Ok(it.number.into()));
-            self.points
-                .remove(at.ok_or_else(|| input!("there is no breakpoint {word}"))?);
+        let (chosen, mut indices) = (self.chosen_points(words)?, 0..);
+        self.points
+            .retain(|_| indices.next().is_some_and(|at| !chosen.contains(&at)));
+        Ok(())
+    }
+
+    pub(super) fn enable(&mut self, words: Words, is_enabled: bool) -> Result<()> {
+        for at in self.chosen_points(words)? {
+            self.points[at].is_enabled = is_enabled;
         }
-        self.points.retain(|_| !words.rest.is_empty());
+        Ok(())
+    }
+
+    pub(super) fn condition(&mut self, words: Words) -> Result<()> {
+        let (number, text) = words.rest.split_once(' ').unwrap_or((words.rest, ""));
+        let at = self.point(number)?;
+        self.points[at].condition = (!text.is_empty())
+            .then(|| self.parse_condition(text))
+            .transpose()?;
+        self.say(self.points[at].to_string());
+        Ok(())
+    }
+
+    pub(super) fn ignore(&mut self, words: Words) -> Result<()> {
+        let (number, count) = words
+            .rest
+            .split_once(' ')
+            .ok_or_else(|| input!("write ignore NUMBER COUNT"))?;
+        let at = self.point(number)?;
+        self.points[at].ignored = parse(count)?;
+        self.say(self.points[at].to_string());
         Ok(())
     }
 
     pub(super) fn breakpoints(&mut self, _: &str) -> Result<()> {
-        self.out
-            .extend(self.points.iter().map(|point| format!("{point}\n")));
+        (self.out).extend(self.points.iter().map(|point| format!("{point}\n")));
         self.or_say("There are no breakpoints or watchpoints.")
     }
+}
 
-    fn stop_at(&mut self, hit: Hit) -> Result<()> {
-        self.say(hit.text);
-        (self.focus, self.hit) = (hit.thread, Some(hit.number));
-        self.report();
-        Ok(())
-    }
-
-    pub(super) fn resume(&mut self, _: Words) -> Result<()> {
-        let (mut start, last) = (
-            Some(self.timeline.now()),
-            self.player.trace.launches.len() - 1,
-        );
-        loop {
-            let (code, record, number) = (
-                self.timeline.code.clone(),
-                self.timeline.record.clone(),
-                self.timeline.number,
-            );
-            let (armed, had_ended) = (
-                Armed::new(&self.points, &code, &record, number),
-                self.timeline.machine().has_ended(),
-            );
-            let hit = self.timeline.run(u64::MAX, |stepper, most| {
-                let has_moved = start != Some(stepper.machine().now());
-                has_moved
-                    .then(|| armed.breakpoint(stepper))
-                    .flatten()
-                    .or_else(|| armed.advance(stepper, most))
-            })?;
-            if let Some(hit) = hit {
-                return self.stop_at(hit);
-            }
-            if number == last || !had_ended && record.findings().next().is_some() {
-                self.arrive();
-                return Ok(());
-            }
-            self.open(number + 1)?;
-            start = None;
-        }
-    }
-
-    pub(super) fn reverse_resume(&mut self, _: Words) -> Result<()> {
-        while !self.points.is_empty() {
-            let (code, record, number) = (
-                self.timeline.code.clone(),
-                self.timeline.record.clone(),
-                self.timeline.number,
-            );
-            let armed = Armed::new(&self.points, &code, &record, number);
-            let before = if armed.is_idle {
-                0
-            } else {
-                self.timeline.now()
-            };
-            let hit = self.timeline.search_back(
-                before,
-                |_, _| false,
-                |stepper, most| {
-                    let breakpoint = armed.breakpoint(stepper);
-                    armed.advance(stepper, most).or(breakpoint)
-                },
-            )?;
-            if let Some(hit) = hit {
-                self.timeline.seek(hit.time)?;
-                return self.stop_at(hit);
-            }
-            let Some(earlier) = number.checked_sub(1) else {
-                break;
-            };
-            self.open(earlier)?;
-            self.timeline.seek(u64::MAX)?;
-        }
-        self.open(0)?;
-        self.timeline.seek(0)?;
-        self.say("This is the start of the trace.");
-        self.arrive();
-        Ok(())
+impl Point {
+    /// Its trigger and its condition.
+    pub fn title(&self) -> String {
+        let condition = self.condition.iter().map(|it| format!(" if {}", it.0));
+        self.text.clone() + &String::from_iter(condition)
     }
 }
 
 impl std::fmt::Display for Point {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let kind = if matches!(self.trigger, Trigger::Change(..)) {
-            "Watchpoint"
-        } else {
-            "Breakpoint"
+        let kind = match self.trigger {
+            Trigger::Watch(..) => "Watchpoint",
+            _ => "Breakpoint",
         };
-        write!(f, "{kind} {}: {}", self.number, self.text)
+        write!(f, "{kind} {}: {}", self.number, self.title())?;
+        let notes = [
+            (self.is_temporary, "temporary".into()),
+            (!self.is_enabled, "disabled".into()),
+            (self.ignored > 0, format!("passing over {}", self.ignored)),
+        ];
+        notes
+            .iter()
+            .filter(|it| it.0)
+            .try_for_each(|it| write!(f, " ({})", it.1))
     }
 }

@@ -17,7 +17,7 @@ impl Debugger {
     /// An expression's type, the lane in focus, and the bits of each lane that has a value.
     pub fn lane_values(&mut self, text: &str) -> Result<(Type, u32, Vec<Option<u64>>)> {
         let (expression, width) = (Expression::parse(text)?, self.timeline.code.lanes());
-        self.with_scope(|scope| {
+        self.with_scope(|mut scope| {
             let (ty, focus) = (scope.value(&expression)?.ty, scope.thread);
             let threads = scope.stepper.launch().threads_per_block() - focus.warp.warp * width;
             let value = |lane| {

@@ -1,15 +1,13 @@
-//! Showing code, source and values.
+//! Showing code and source.
 
-use super::expression::{Expression, element};
-use super::place::{Place, Thread, absence};
+use super::place::{Thread, absence};
 use super::{Debugger, Words};
 use crate::Result;
-use crate::number::{fold, parse, ranges};
+use crate::number::{parse, ranges};
 use crate::replay::Timeline;
 
 /// So many instructions or lines are shown on each side.
 const CONTEXT: usize = 5;
-const MOST_ELEMENTS: u64 = 1 << 20;
 
 /// `block (1,0,0) thread (4,2,0)`.
 pub fn thread(timeline: &Timeline, Thread { warp, lane }: Thread) -> String {
@@ -119,6 +117,22 @@ impl Debugger {
         self.or_say("The file has no such line.")
     }
 
+    /// The index of the instruction at an address. Each function's listing has its own, so that of the
+    /// warp in focus is tried first.
+    pub(super) fn instruction_at(&mut self, address: u64) -> Result<usize> {
+        let (own, code) = (self.instruction().unwrap_or(0), &self.timeline.code);
+        let all = code
+            .target
+            .lines
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.offset == address);
+        let found = all.min_by_key(|it| it.1.function != code.line(own).function);
+        found
+            .map(|it| it.0)
+            .ok_or_else(|| input!("there is no instruction at {address:#x}"))
+    }
+
     pub(super) fn disassemble(&mut self, words: Words) -> Result<()> {
         let (code, own) = (
             self.timeline.code.clone(),
@@ -126,15 +140,8 @@ impl Debugger {
         );
         let middle = match words.rest.trim_start_matches('*') {
             "all" => None,
-            "" => Some(own.clone()?),
-            text => {
-                let (address, mut lines) = (parse(text)?, code.target.lines.iter());
-                Some(
-                    lines
-                        .position(|it| it.offset == address)
-                        .ok_or_else(|| input!("there is no instruction at {text}"))?,
-                )
-            }
+            "" | "$pc" => Some(own.clone()?),
+            text => Some(self.instruction_at(parse(text)?)?),
         };
         for (index, line) in code.target.lines.iter().enumerate() {
             if middle.is_none_or(|middle| index.abs_diff(middle) <= CONTEXT) {
@@ -152,71 +159,5 @@ impl Debugger {
             }
         }
         Ok(())
-    }
-
-    /// The value in each lane of the warp in focus.
-    pub(super) fn print(&mut self, words: Words) -> Result<()> {
-        let (expression, lanes) = (Expression::parse(words.rest)?, self.timeline.code.lanes());
-        let text = self.with_scope(|scope| {
-            let own = scope.value(&expression)?;
-            let ty = own.ty.formatted(words.format)?;
-            let expression = if ty == own.ty {
-                expression
-            } else {
-                Expression::As(Box::new(expression), ty)
-            };
-            let threads =
-                scope.stepper.launch().threads_per_block() - scope.thread.warp.warp * lanes;
-            Ok::<_, crate::Error>(fold((0..lanes.min(threads)).map(|lane| {
-                scope.thread.lane = lane;
-                (
-                    lane,
-                    scope
-                        .value(&expression)
-                        .map_or("?".into(), |value| ty.show(value.bits)),
-                )
-            })))
-        })?;
-        self.say(format_args!("{} = {text}", words.rest));
-        Ok(())
-    }
-
-    pub(super) fn examine(&mut self, words: Words) -> Result<()> {
-        let (count, format) = words.format.split_at(
-            words
-                .format
-                .find(|c: char| !c.is_ascii_digit())
-                .unwrap_or(words.format.len()),
-        );
-        let (count, expression) = (
-            if count.is_empty() { 1 } else { parse(count)? },
-            Expression::parse(words.rest)?,
-        );
-        if count > MOST_ELEMENTS {
-            return Err(input!("`x` shows at most {MOST_ELEMENTS} elements"));
-        }
-        let mut out = String::new();
-        let result = self.with_scope(|scope| {
-            let mut first = scope.find(&expression)?;
-            if !matches!(first.place, Some(Place::Memory(..))) {
-                first = element(scope.value(&expression)?, 0);
-            }
-            let (ty, start) = (
-                first.ty.formatted(format)?,
-                first.place.expect("it is in memory"),
-            );
-            let in_row = (32 / ty.bytes).min(16);
-            for at in 0..count {
-                let place = start.plus(at * u64::from(ty.bytes));
-                let value = ty.show(place.read(scope.stepper, ty.bytes)?);
-                if at % u64::from(in_row) == 0 {
-                    out += &format!("\n{}:", place.name(scope.code, scope.record, ty));
-                }
-                out += &format!(" {value}");
-            }
-            Ok(())
-        });
-        out.lines().skip(1).for_each(|row| self.say(row));
-        result
     }
 }

@@ -72,6 +72,11 @@ impl Checkpoints {
         self.all.iter().map(|it| it.bytes).sum()
     }
 
+    /// Lowers the budget, from the next one on.
+    pub fn limit(&mut self, bytes: usize) {
+        self.budget = self.budget.min(bytes);
+    }
+
     /// The last that `is_early`, as the start is taken to be.
     pub fn latest(&self, is_early: impl Fn(&Machine) -> bool) -> usize {
         self.all[1..].partition_point(|it| is_early(&it.machine))

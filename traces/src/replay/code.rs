@@ -8,6 +8,7 @@ use warpsim_sim::module::{Image, Module};
 use warpsim_sim::timing::Model;
 use warpsim_sim::{Gpu, Kernel, SimdLevel};
 
+use super::symbols::{Layout, Symbols};
 use crate::Result;
 use crate::file::Record;
 
@@ -23,6 +24,8 @@ pub struct Target {
     pub simd: SimdLevel,
     /// The type of each parameter, or of what it points to, where the kernel's symbol tells.
     pub parameters: Vec<Option<&'static str>>,
+    pub symbols: Symbols,
+    pub layouts: &'static [Layout],
     /// In rising order of address.
     pub lines: Vec<Line>,
 }
@@ -40,6 +43,8 @@ pub struct Line {
     pub source: Option<(String, u64)>,
     /// 1 for a call, and -1 for a return.
     pub depth: i8,
+    /// The first register of its buffer descriptor, if it has one.
+    pub buffer: Option<String>,
 }
 
 impl Line {
@@ -150,6 +155,24 @@ impl Code {
 
     pub fn program(&self) -> &Program {
         self.kernel.program()
+    }
+
+    /// As its vendor spells it.
+    pub fn name(&self, reg: Reg) -> String {
+        let found = self.registers.iter().find(|it| it.reg == reg);
+        found.map_or_else(|| reg.to_string(), |it| it.name.clone())
+    }
+
+    pub fn parameter_name(&self, at: usize) -> Option<&str> {
+        let Target {
+            module,
+            kernel,
+            symbols,
+            ..
+        } = &self.target;
+        let listed = module.kernels()[*kernel].parameters.get(at);
+        let declared = symbols.parameters.get(at).map(|it| it.0.as_str());
+        listed.and_then(|it| it.name.as_deref()).or(declared)
     }
 
     pub fn lanes(&self) -> u32 {

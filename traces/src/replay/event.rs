@@ -25,14 +25,12 @@ impl Value {
         warp: WarpId,
         register: &Register,
     ) -> Option<Value> {
-        let word = |lane| stepper.source(warp, register.reg.into(), lane);
+        let src = register.reg.into();
         match (register.is_flag, register.reg.is_vector()) {
             (true, _) => stepper.flag(warp, Flag::of(register.reg)).map(Value::Flag),
-            (_, true) => (0..code.lanes() as usize)
-                .map(word)
-                .collect::<Option<_>>()
-                .map(Value::Lanes),
-            _ => word(0).map(Value::Word),
+            (_, true) => (stepper.row(warp, src))
+                .map(|row| Value::Lanes(row[..code.lanes() as usize].into())),
+            _ => stepper.source(warp, src, 0).map(Value::Word),
         }
     }
 
@@ -40,9 +38,9 @@ impl Value {
         match self {
             Value::Lanes(words) => {
                 let lanes = members(lanes).zip(0..words.len()).map(|it| it.0);
-                fold(lanes.map(|lane| (lane, ty.show(words[lane as usize].into()))))
+                fold(lanes.map(|lane| (lane, ty.show_word(words[lane as usize]))))
             }
-            Value::Word(word) => ty.show((*word).into()),
+            Value::Word(word) => ty.show_word(*word),
             Value::Flag(bits) => format!("{bits:#010x}"),
         }
     }

@@ -3,6 +3,7 @@
 mod checkpoints;
 mod code;
 mod event;
+pub mod symbols;
 mod timeline;
 mod verify;
 

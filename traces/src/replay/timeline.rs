@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use warpsim_sim::Launch;
 use warpsim_sim::ir::{Control, MicroOp};
-use warpsim_sim::memory::{Memory, Snapshot};
+use warpsim_sim::memory::{Memory, Snapshot, Writes};
 use warpsim_sim::module::{Constant, Request};
 use warpsim_sim::stepper::{Machine, Stepper, WarpId};
 use warpsim_sim::timing::{Chip, Timed};
@@ -137,6 +137,18 @@ impl Timeline {
     /// The bytes that its checkpoints take.
     pub fn checkpoint_bytes(&self) -> usize {
         self.checkpoints.bytes()
+    }
+
+    /// Lowers their budget.
+    pub fn limit_checkpoints(&mut self, bytes: usize) {
+        self.checkpoints.limit(bytes);
+    }
+
+    /// Where in global memory it may write, if its checkpoints reach to its end.
+    pub fn writes(&self) -> Option<Writes> {
+        let (all, mut writes) = (&self.checkpoints.all, Writes::default());
+        all.iter().for_each(|it| writes.join(&it.writes));
+        all.last()?.machine.has_ended().then_some(writes)
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -271,6 +283,13 @@ impl Timeline {
             true => self.restore(nearest),
             false => Ok(()),
         }
+    }
+
+    /// The moment of the first checkpoint that `is_late`, or the last moment of all if none is.
+    pub fn first_checkpoint(&self, is_late: impl Fn(&Machine, &Launch) -> bool) -> u64 {
+        let before = self.checkpoints.latest(|it| !is_late(it, &self.launch));
+        let found = self.checkpoints.all.get(before + 1);
+        found.map_or(u64::MAX, |it| it.machine.now())
     }
 
     /// Goes to a moment, or to the end if that is sooner.

@@ -207,6 +207,24 @@ impl Stepper<'_> {
         Some(value & !src.clear ^ src.flip)
     }
 
+    /// The same for every lane, and then zeros.
+    pub fn row(&self, id: WarpId, src: Src) -> Option<[u32; 64]> {
+        let (mut row, lanes) = ([0; 64], self.context.job.lanes());
+        match src.value {
+            Value::Reg(reg) if reg.is_vector() => {
+                let first = 8 * usize::from(self.gated.layout.find(reg)?);
+                let words = self.started(id)?.rows.view()[first..].as_chunks().0;
+                for (word, bytes) in row[..lanes].iter_mut().zip(words) {
+                    *word = u32::from_le_bytes(*bytes) & !src.clear ^ src.flip;
+                }
+            }
+            _ if src.is_vector() => (0..lanes)
+                .try_for_each(|lane| self.source(id, src, lane).map(|word| row[lane] = word))?,
+            _ => row[..lanes].fill(self.source(id, src, 0)?),
+        }
+        Some(row)
+    }
+
     /// The lanes that have a flag.
     pub fn flag(&self, id: WarpId, flag: Flag) -> Option<u64> {
         let lanes = self.context.job.lanes();
@@ -242,6 +260,12 @@ impl Stepper<'_> {
     }
 
     /// A block's shared memory, by offset.
+    pub fn shared_bytes(&self, block: u64) -> Option<&[u8]> {
+        let (cluster, rank) = self.machine.find(self.launch(), block)?;
+        Some(&cluster.commons.members[rank].shared.view()[..self.launch().shared.end as usize])
+    }
+
+    /// The same, for an experiment to change.
     pub fn shared(&mut self, block: u64) -> Option<&mut [u8]> {
         let end = self.launch().shared.end as usize;
         let (cluster, rank) = find_mut(self.machine, self.context.job.launch, block)?;
