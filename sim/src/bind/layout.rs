@@ -51,6 +51,11 @@ impl Layout {
         RowAt((number * self.lanes / 2) as u16)
     }
 
+    pub(super) fn new_row(&mut self) -> RowAt {
+        self.rows += 1;
+        self.row(self.rows - 1)
+    }
+
     fn new_word(&mut self, start: u32) -> WordAt {
         self.words.push(start);
         WordAt((self.words.len() - 1) as u16)
@@ -71,8 +76,7 @@ impl Layout {
         }
         let (kind, number) = reg.slot();
         let place = if reg.is_vector() {
-            self.rows += 1;
-            self.row(self.rows - 1).0
+            self.new_row().0
         } else {
             self.new_word(POISON).0
         };

@@ -50,7 +50,8 @@ impl Binder<'_> {
         let (words, vector) = (access.bytes.div_ceil(4), scope == Scope::Lanes);
         assert!(words <= if vector { 4 } else { 16 });
         let mut op = self.access(access, scope);
-        op.run = memory::choose_load(self.handlers, scope, access, signed, op.scale);
+        self.survey(access, &mut op);
+        op.run = memory::choose_load(self.handlers, scope, access, signed, &op);
         op.registers = self.register_list(dst, words.into(), vector);
         for (dst, &place) in op
             .dst
@@ -64,7 +65,8 @@ impl Binder<'_> {
 
     pub(super) fn store(&mut self, access: &Access, data: &[Src; 4]) {
         let mut op = self.access(access, Scope::Lanes);
-        op.run = memory::choose_store(self.handlers, access, op.scale);
+        self.survey(access, &mut op);
+        op.run = memory::choose_store(self.handlers, access, &op);
         for (at, &word) in data[..access.bytes.div_ceil(4).into()].iter().enumerate() {
             op.src[memory::DATA + at] = self.source(word);
         }

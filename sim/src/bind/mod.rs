@@ -139,6 +139,8 @@ struct Binder<'a> {
     handlers: Handlers,
     probes: Option<Probes>,
     plan: Option<&'a Plan>,
+    /// The ops that find its accesses' footprints.
+    surveys: Vec<Op>,
     layout: Layout,
     ops: Vec<Op>,
     registers: Vec<u16>,
@@ -169,6 +171,7 @@ impl<'a> Binder<'a> {
             handlers: Handlers::new(simd, program.lanes),
             probes,
             plan: None,
+            surveys: Vec::new(),
             layout: Layout::new(program.lanes as usize),
             ops: Vec::with_capacity(program.ops.len() * 5 / 4),
             registers: Vec::new(),
@@ -269,6 +272,7 @@ impl<'a> Binder<'a> {
             if only.is_some_and(|only| self.takes_its_mask_as_given(only)) {
                 let narrow = Op {
                     flags_in: [flag; 3],
+                    offset: if self.watches == 0 { 2 } else { 0 },
                     ..self.op::<flags::Narrow>()
                 };
                 self.insert(self.ops.len() - 1 - self.watches, narrow);

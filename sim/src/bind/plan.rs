@@ -4,7 +4,9 @@ use super::op::Op;
 use super::{Binder, FIRST_TEMP, LONGEST_RUN};
 use crate::check::Suspects;
 use crate::handlers;
-use crate::ir::Instruction;
+use crate::handlers::memory::{LANE, footprint};
+use crate::ir::{Access, Instruction, Space};
+use crate::optimise::Level;
 
 impl Binder<'_> {
     /// Gives a warp the vector registers that it starts with.
@@ -43,21 +45,58 @@ impl Binder<'_> {
         }
     }
 
+    /// Gives an access a footprint, if its lanes lie the same way in every block.
+    pub(super) fn survey(&mut self, access: &Access, op: &mut Op) {
+        let is_narrow = matches!(access.address.space, Space::Shared | Space::Constant(_));
+        let is_fixed = self
+            .plan
+            .is_some_and(|plan| plan.is_threads_own(access.address.lane[0]));
+        if !is_fixed || !is_narrow && op.scale.is_none() {
+            return;
+        }
+        let key = |op: &Op| {
+            (
+                op.src[LANE].row,
+                op.bytes,
+                op.scale.map(|scale| scale.shift),
+            )
+        };
+        let known = self.surveys.iter().find(|survey| key(survey) == key(op));
+        op.src[footprint::PLACE].row = known.map_or_else(
+            || self.layout.new_row(),
+            |survey| survey.src[footprint::PLACE].row,
+        );
+        if known.is_none() {
+            self.surveys.push(Op {
+                run: self.handlers.of::<footprint::Survey>(),
+                ..*op
+            });
+        }
+    }
+
     /// Gives the first op of each level that has any.
     pub(super) fn setups(&mut self) -> [Option<u32>; 3] {
         let setups = self
             .plan
             .map(|plan| plan.setups.clone())
             .unwrap_or_default();
-        setups.map(|ops| {
-            let first = (!ops.is_empty()).then_some(self.ops.len() as u32)?;
-            for at in ops {
+        [Level::Launch, Level::Thread, Level::Block].map(|level| {
+            let first = self.ops.len();
+            for at in setups[level as usize].clone() {
                 self.next_temp = FIRST_TEMP;
                 self.break_run();
                 self.micro_op(at);
             }
-            self.push(self.op::<handlers::Halt>());
-            Some(first)
+            while level == Level::Thread
+                && let Some(survey) = self.surveys.pop()
+            {
+                self.break_run();
+                self.push(survey);
+            }
+            (self.ops.len() > first).then(|| {
+                self.push(self.op::<handlers::Halt>());
+                first as u32
+            })
         })
     }
 

@@ -2,6 +2,8 @@
 //!
 //! An op's first flag is the lanes that it applies to.
 
+use std::num::NonZeroU32;
+
 use super::{Next, Step, handler};
 use crate::Cause;
 use crate::bind::op::word;
@@ -120,7 +122,7 @@ fn arrival<S: Simd, const W: usize>(
         id: step.lane(0, first) as u8 % 16,
         threads: counted
             .then(|| step.lane(1, first))
-            .filter(|&threads| threads != 0),
+            .and_then(NonZeroU32::new),
         wait,
         lanes: lanes.count_ones(),
         votes: (step.flag(1) & lanes).count_ones(),

@@ -35,10 +35,10 @@ handler! {
 }
 
 handler! {
-    /// Guards the next op alone.
+    /// Guards the next op alone. With an offset, it skips that if no lane passes.
     scalar Narrow |step| {
-        let passed = step.mask & step.flag(0);
-        step.call(1, passed)
+        let (passed, past) = (step.mask & step.flag(0), step.op.offset);
+        if passed == 0 && past != 0 { step.skip(past) } else { step.call(1, passed) }
     }
 }
 

@@ -1,5 +1,7 @@
 //! A barrier among the warps of a block. Sets of warps are masks.
 
+use std::num::NonZeroU32;
+
 use super::Arrival;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,7 +22,7 @@ impl Barrier {
         self.arrived |= 1 << warp;
         self.arrivals += 1;
         self.waiting |= u64::from(arrival.wait) << warp;
-        self.threads = arrival.threads;
+        self.threads = arrival.threads.map(NonZeroU32::get);
         self.votes += arrival.votes;
         self.voters += arrival.lanes;
     }

@@ -101,21 +101,28 @@ impl Block {
     /// Computes the values that have been hoisted out of its warps.
     #[inline(always)]
     fn set_up(&mut self, context: &mut Context) {
-        let [launch, thread, block] = context.code.setups;
-        let mut run = |first: Option<u32>, warps: &mut [Warp]| {
-            let Some(first) = first else { return };
-            warps
-                .iter_mut()
-                .for_each(|warp| run_ops(context, first, &mut warp.rows, &mut self.words));
-        };
-        let Some(level) = self.lacks.take() else {
-            return;
-        };
-        if level == Level::Launch {
-            run(launch, &mut self.warps[..1]);
-            run(thread, &mut self.warps);
+        match self.lacks.take() {
+            None => return,
+            Some(Level::Block) => {}
+            Some(_) => self.set_up_launch(context),
         }
-        run(block, &mut self.warps[..1]);
+        self.compute(context, Level::Block, 0);
+    }
+
+    #[cold]
+    fn set_up_launch(&mut self, context: &mut Context) {
+        self.compute(context, Level::Launch, 0);
+        for warp in 0..self.warps.len() {
+            self.words.set_mask(word::LIVE, self.warps[warp].lanes());
+            self.compute(context, Level::Thread, warp);
+        }
+    }
+
+    #[inline(always)]
+    fn compute(&mut self, context: &mut Context, level: Level, warp: usize) {
+        if let Some(first) = context.code.setups[level as usize] {
+            run_ops(context, first, &mut self.warps[warp].rows, &mut self.words);
+        }
     }
 
     pub fn run(&mut self, context: &mut Context) -> Ran {
@@ -181,7 +188,11 @@ impl Block {
         });
         match pause {
             // A loop with a barrier in it may never use up a slice.
-            Pause::Ready | Pause::Barrier if !context.check_in() => Some(Progress::Abandoned),
+            Pause::Ready | Pause::Barrier
+                if self.ready >> number & 1 != 0 && !context.check_in() =>
+            {
+                Some(Progress::Abandoned)
+            }
             Pause::Ready | Pause::Barrier if context.turn_is_over() => {
                 self.repeats.note_wait();
                 Some(Progress::GaveWay)

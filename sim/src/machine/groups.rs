@@ -3,6 +3,8 @@
 //! The group parked last runs first, so that nested branches finish from the inside out. Groups
 //! change only where the code lets them, because the warp's scalar registers are shared.
 
+use std::num::NonZeroU32;
+
 use super::reconvergence::Reconvergence;
 use crate::check::Tracker;
 
@@ -19,12 +21,14 @@ pub(crate) enum Meeting {
 
 /// Lanes reaching a block's barrier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+// The counts are apart, and read as they are written: a wide read of narrow writes stalls the host.
+#[repr(C)]
 pub(crate) struct Arrival {
-    pub id: u8,
-    pub threads: Option<u32>,
-    pub wait: bool,
-    /// Counts of lanes, as wide as a barrier reads them: a wide read of narrow writes stalls the host.
     pub lanes: u32,
+    pub threads: Option<NonZeroU32>,
+    pub id: u8,
+    pub wait: bool,
+    /// How many of the lanes voted true.
     pub votes: u32,
 }
 

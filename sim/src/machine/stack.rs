@@ -62,8 +62,11 @@ impl Stack {
         }
     }
 
+    #[inline(always)]
     pub fn poison(&mut self, lanes: usize) {
-        self.lines.poison(0..self.held.len() * lanes);
+        if !self.held.is_empty() {
+            self.lines.poison(0..self.held.len() * lanes);
+        }
     }
 
     /// Grows to `held`, which includes what it holds now.

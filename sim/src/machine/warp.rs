@@ -179,7 +179,7 @@ impl Warp {
     }
 
     /// Readies it to go on after a barrier, with that barrier's counts if it waited for them.
-    #[inline]
+    #[inline(always)]
     pub fn pass_barrier(&mut self, counts: Option<(u32, u32)>) {
         if let Some((lanes, next)) = self.groups.pass_barrier() {
             self.words.set_mask(word::ACTIVE, lanes);

@@ -46,7 +46,7 @@ pub(super) struct Hoisted<'a> {
     /// For each level, its ops as they were asked for, and with their destinations.
     ops: [Vec<(MicroOp, MicroOp)>; 3],
     /// The numbers of its first scalar and first vector register.
-    first: [u16; 2],
+    pub first: [u16; 2],
     vectors: u16,
     /// The level of each scalar register.
     scalars: Vec<Level>,
@@ -67,9 +67,8 @@ impl<'a> Hoisted<'a> {
     pub fn level(&self, src: Src) -> Option<Level> {
         match src.value {
             Value::Imm(_) | Value::Const { .. } => Some(Level::Launch),
-            Value::Special(Special::Lane | Special::Thread(_)) => Some(Level::Thread),
+            value if is_of_thread(value, self.first[1]) => Some(Level::Thread),
             Value::Special(Special::Block(_) | Special::Rank) => Some(Level::Block),
-            Value::Reg(Reg::Vector(number)) if number >= self.first[1] => Some(Level::Thread),
             Value::Reg(Reg::Scalar(number)) => self
                 .scalars
                 .get(usize::from(number.checked_sub(self.first[0])?))
@@ -269,4 +268,13 @@ fn unchanged(alu: &Alu) -> Option<Src> {
     };
     Some(alu.src[at])
         .filter(|&src| src == Src::new(src.value) && [0, 1, 0x8765_4321].into_iter().all(passes))
+}
+
+/// `first` is the number of the first hoisted vector register.
+pub(super) fn is_of_thread(value: Value, first: u16) -> bool {
+    match value {
+        Value::Reg(Reg::Vector(number)) => number >= first,
+        Value::Special(special) => special.is_vector(),
+        _ => false,
+    }
 }

@@ -15,7 +15,7 @@ mod registers;
 use std::collections::HashMap;
 use std::ops::Range;
 
-use crate::ir::{Flag, MicroOp, Program, Reg};
+use crate::ir::{Flag, MicroOp, Program, Reg, Src};
 use graph::Graph;
 use hoist::Hoisted;
 use registers::Registers;
@@ -51,6 +51,8 @@ pub(crate) enum Level {
 pub(crate) struct Plan {
     /// What computes each [`Level`]'s values.
     pub setups: [Range<usize>; 3],
+    /// The number of the first vector register that is hoisted.
+    first_hoisted: u16,
     pub scales: HashMap<usize, Scale>,
     /// The vector registers that may be read before they are written.
     pub poisoned: Vec<Reg>,
@@ -75,6 +77,11 @@ impl From<MicroOp> for Line {
 type Bodies = Vec<Vec<Line>>;
 
 impl Plan {
+    /// Whether a source is a vector of [`Level::Thread`], with no modifiers.
+    pub fn is_threads_own(&self, src: Src) -> bool {
+        src == Src::new(src.value) && hoist::is_of_thread(src.value, self.first_hoisted)
+    }
+
     /// Rewrites `program`, whose old micro-ops keep their places.
     pub fn of(program: &mut Program) -> Plan {
         let copy = |ops: &[MicroOp]| Vec::from_iter(ops.iter().cloned().map(Line::from));
@@ -96,6 +103,7 @@ impl Plan {
                 break;
             }
         }
+        let first_hoisted = hoisted.first[1];
         let (setups, mut scales) = (hoisted.used_by(&bodies), HashMap::new());
         let mut append = |lines: Vec<Line>| {
             let first = program.ops.len();
@@ -118,6 +126,7 @@ impl Plan {
         });
         Plan {
             setups,
+            first_hoisted,
             scales,
             poisoned,
             detours: detours.collect(),

@@ -158,8 +158,8 @@ impl<S: Simd, const W: usize> Row<S, W> {
     /// Whether a lane of `mask` has any of `bits`.
     #[inline(always)]
     pub fn any(&self, bits: u32, mask: u64) -> bool {
-        if S::LANES < 16 {
-            // Without mask registers, it pays to rule out all lanes at once first.
+        // Without mask registers, it always pays to rule out all lanes at once first.
+        if S::LANES < 16 || mask == Self::FULL {
             let mut all = self.vector(0);
             for at in 1..Self::VECTORS {
                 // SAFETY: see the type.

@@ -5,6 +5,7 @@
 //! to [`general`], which also finds the faults.
 
 mod atomic;
+pub(crate) mod footprint;
 mod general;
 mod load;
 mod regular;
@@ -17,13 +18,12 @@ pub(crate) use general::access_of;
 use std::marker::PhantomData;
 
 use load::Load;
-use regular::{PackedStore, RegularLoad, RegularStore};
+use regular::{PackedStore, RegularLoad, RegularStore, SURVEYED, WHOLE};
 use store::Store;
 
 use super::{Handler, Handlers, Next, Run, Step};
-use crate::bind::op::Op;
+use crate::bind::op::{Op, Source};
 use crate::ir::{Access, LOCAL_WINDOW, Scope, Space};
-use crate::optimise::Scale;
 use crate::simd::{Row, Simd, lanes_mask};
 
 /// Where an access's operands are among its sources.
@@ -36,7 +36,7 @@ const WIDE: u8 = 0;
 const NARROW: u8 = 1;
 /// Narrow, in a memory where the lanes' words alternate.
 const LOCAL: u8 = 2;
-/// Wide, with a [`Scale`].
+/// Wide, with a [scale](crate::optimise::Scale).
 const SCALED: u8 = 3;
 
 const fn is_wide(kind: u8) -> bool {
@@ -49,18 +49,17 @@ const SIGNED_PART: u8 = 1;
 const WORD: u8 = 2;
 const WORDS: u8 = 3;
 
-/// Picks the handler for an access's kind of address. Local memory may have a handler of its own.
+/// Picks the handler for an op's kind of address. Local memory has one of its own.
 macro_rules! by_space {
-    ($handlers:ident, $access:ident, $scale:ident, $handler:ident<$($param:tt),*>) => {
-        by_space!($handlers, $access, $scale, $handler<$($param),*>, $handler<$($param),*>)
-    };
-    ($handlers:ident, $access:ident, $scale:ident, $handler:ident<$($param:tt),*>, $local:ident<$($local_param:tt),*>) => {
-        match $access.address.space {
-            Space::Global if $scale.is_some() => $handlers.of::<$handler<SCALED, $($param),*>>(),
-            Space::Global => $handlers.of::<$handler<WIDE, $($param),*>>(),
-            Space::Generic => $handlers.of::<Route<$handler<WIDE, $($param),*>, $local<LOCAL, $($local_param),*>>>(),
-            Space::Shared | Space::Constant(_) => $handlers.of::<$handler<NARROW, $($param),*>>(),
-            Space::Local => $handlers.of::<$local<LOCAL, $($local_param),*>>(),
+    ($handlers:ident, $access:ident, $op:ident, $handler:ident<$($param:tt),*>, $local:ty) => {
+        match ($access.address.space, $op.scale, $op.src[footprint::PLACE].row != Source::ZERO.row) {
+            (Space::Global, Some(_), true) => $handlers.of::<$handler<SCALED, $($param,)* SURVEYED>>(),
+            (Space::Global, Some(_), false) => $handlers.of::<$handler<SCALED, $($param,)* WHOLE>>(),
+            (Space::Global, None, _) => $handlers.of::<$handler<WIDE, $($param,)* WHOLE>>(),
+            (Space::Generic, ..) => $handlers.of::<Route<$handler<WIDE, $($param,)* WHOLE>, $local>>(),
+            (Space::Local, ..) => $handlers.of::<$local>(),
+            (_, _, true) => $handlers.of::<$handler<NARROW, $($param,)* SURVEYED>>(),
+            (_, _, false) => $handlers.of::<$handler<NARROW, $($param,)* WHOLE>>(),
         }
     };
 }
@@ -70,7 +69,7 @@ pub(crate) fn choose_load(
     scope: Scope,
     access: &Access,
     signed: bool,
-    scale: Option<Scale>,
+    op: &Op,
 ) -> Run {
     match (scope, access.bytes) {
         (Scope::Warp, 4..) if access.address.space.is_wide() => handlers.of::<load::Scalar<WIDE>>(),
@@ -78,35 +77,35 @@ pub(crate) fn choose_load(
             handlers.of::<load::Scalar<NARROW>>()
         }
         (Scope::Warp, _) => handlers.of::<general::General>(),
-        (_, 4) => by_space!(handlers, access, scale, RegularLoad<WORD, false>),
-        (_, 5..) => by_space!(handlers, access, scale, RegularLoad<WORDS, false>),
+        (_, 4) => {
+            by_space!(handlers, access, op, RegularLoad<WORD>, RegularLoad<LOCAL, WORD, WHOLE>)
+        }
+        (_, 5..) => {
+            by_space!(handlers, access, op, RegularLoad<WORDS>, RegularLoad<LOCAL, WORDS, WHOLE>)
+        }
         _ if signed => {
-            by_space!(handlers, access, scale, RegularLoad<SIGNED_PART, false>, Load<SIGNED_PART>)
+            by_space!(handlers, access, op, RegularLoad<SIGNED_PART>, Load<LOCAL, SIGNED_PART>)
         }
         _ => {
-            by_space!(handlers, access, scale, RegularLoad<UNSIGNED_PART, false>, Load<UNSIGNED_PART>)
+            by_space!(handlers, access, op, RegularLoad<UNSIGNED_PART>, Load<LOCAL, UNSIGNED_PART>)
         }
     }
 }
 
-pub(crate) fn choose_store(handlers: Handlers, access: &Access, scale: Option<Scale>) -> Run {
+pub(crate) fn choose_store(handlers: Handlers, access: &Access, op: &Op) -> Run {
+    type LocalPart = Store<LOCAL, UNSIGNED_PART>;
+    type LocalWords = RegularStore<LOCAL, WORDS, WHOLE>;
     assert!(
         !matches!(access.address.space, Space::Constant(_)),
         "constants are read-only"
     );
     match access.bytes {
-        1 => {
-            by_space!(handlers, access, scale, PackedStore<UNSIGNED_PART, 1>, Store<UNSIGNED_PART>)
-        }
-        2 => {
-            by_space!(handlers, access, scale, PackedStore<UNSIGNED_PART, 2>, Store<UNSIGNED_PART>)
-        }
-        4 => by_space!(handlers, access, scale, RegularStore<WORD, false>),
-        8 => by_space!(handlers, access, scale, PackedStore<WORDS, 8>, RegularStore<WORDS, false>),
-        16 => {
-            by_space!(handlers, access, scale, PackedStore<WORDS, 16>, RegularStore<WORDS, false>)
-        }
-        _ => by_space!(handlers, access, scale, Store<WORDS>, RegularStore<WORDS, false>),
+        1 => by_space!(handlers, access, op, PackedStore<UNSIGNED_PART, 1>, LocalPart),
+        2 => by_space!(handlers, access, op, PackedStore<UNSIGNED_PART, 2>, LocalPart),
+        4 => by_space!(handlers, access, op, RegularStore<WORD>, RegularStore<LOCAL, WORD, WHOLE>),
+        8 => by_space!(handlers, access, op, PackedStore<WORDS, 8>, LocalWords),
+        12 => by_space!(handlers, access, op, PackedStore<WORDS, 12>, LocalWords),
+        _ => by_space!(handlers, access, op, PackedStore<WORDS, 16>, LocalWords),
     }
 }
 

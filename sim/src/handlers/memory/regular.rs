@@ -1,7 +1,8 @@
 //! The commonest accesses, whose lanes are side by side or all at one address: across the warp, or
-//! else within each row of a `TILED` block. A scalar check covers their bounds, and their data moves
+//! else within each row of a tiled block. A scalar check covers their bounds, and their data moves
 //! as whole vectors.
 
+use super::footprint::{self, ADJACENT, CONTIGUOUS, UNIFORM};
 use super::load::Load;
 use super::store::Store;
 use super::{
@@ -13,20 +14,25 @@ use crate::machine::Pattern;
 use crate::memory::racy;
 use crate::simd::{Row, Simd, lanes_mask};
 
+/// The ways to find out how the lanes lie.
+pub(super) const WHOLE: u8 = 0;
+const TILED: u8 = 1;
+pub(super) const SURVEYED: u8 = 2;
+
 /// Rows of a tile are taken to be a multiple of this many lanes.
 const TILE: usize = 16;
 
 /// Where the data of each vector's first lane is, if in each run of lanes every active one's address
 /// is `stride` past the one before, and the whole run's would be inside the window.
 #[inline(always)]
-fn locate<S: Simd, const W: usize, const KIND: u8, const TILED: bool>(
+fn locate<S: Simd, const W: usize, const KIND: u8, const WAY: u8>(
     step: &mut Step<S, W>,
     stride: u32,
 ) -> Option<[*mut u8; 8]> {
     let (op, mask, run) = (
         step.op,
         step.mask,
-        if TILED {
+        if WAY == TILED {
             const { TILE.next_multiple_of(S::LANES) }
         } else {
             W
@@ -165,24 +171,43 @@ fn unpack<S: Simd, const W: usize, const SIZE: u8, const BYTES: usize>(
     }
 }
 
+/// The places of lanes that are `stride` apart, where `wanted` is that as a footprint's pattern.
+#[inline(always)]
+fn find<S: Simd, const W: usize, const KIND: u8, const WAY: u8>(
+    step: &mut Step<S, W>,
+    stride: u32,
+    wanted: u32,
+) -> Option<[*mut u8; 8]> {
+    if WAY == SURVEYED {
+        (footprint::pattern(step) & wanted != 0).then_some(())?;
+        footprint::locate::<S, W, KIND>(step)
+    } else if WAY == TILED || pattern::<S, W, KIND>(step).is_whole() {
+        locate::<S, W, KIND, WAY>(step, stride)
+    } else {
+        miss::<S, W, KIND>(step);
+        None
+    }
+}
+
 handler! {
-    vector RegularLoad<const KIND: u8, const SIZE: u8, const TILED: bool> |mut step| {
-        let (mask, pattern) = (step.mask, pattern::<S, W, KIND>(&mut step));
-        let words = if SIZE == WORDS { usize::from(step.op.bytes / 4) } else { 1 };
-        // SAFETY: `locate` checks every lane that these read.
+    vector RegularLoad<const KIND: u8, const SIZE: u8, const WAY: u8> |mut step| {
+        let (mask, bytes) = (step.mask, if SIZE == WORD { 4 } else { step.op.bytes });
+        let words = if SIZE == WORDS { usize::from(bytes / 4) } else { 1 };
+        // SAFETY: `find` checks every lane that these read.
         let vector = |from: *mut u8, word: usize| unsafe { S::read(from.add(4 * W * word)) };
-        let bytes = step.op.bytes;
         let one = |from: *mut u8, word: usize| {
+            let within = if SIZE < WORD { from.addr() % 4 } else { 0 };
             // SAFETY: as above. A part of a word is aligned, so it lies in the one that is read.
-            let value = unsafe { racy::read_word(from.map_addr(|at| at & !3).add(4 * word)) };
-            Row::<S, W>::splat(if SIZE < WORD { value >> (8 * (from.addr() % 4)) } else { value }).vector(0)
+            let value = unsafe { racy::read_word(from.sub(within).add(4 * word)) };
+            Row::<S, W>::splat(value >> (8 * within)).vector(0)
         };
-        if !TILED && pattern.is_tiled() {
-            return step.hand_to::<RegularLoad<KIND, SIZE, true>>(mask);
-        } else if !TILED && !pattern.is_whole() {
-            miss::<S, W, KIND>(&mut step);
-        } else if pattern.is_adjacent() && KIND != LOCAL && (SIZE == WORD || S::PERMUTES && bytes != 12) {
-            if let Some(from) = locate::<S, W, KIND, TILED>(&mut step, if SIZE == WORD { 4 } else { bytes.into() }) {
+        let is_adjacent = match WAY {
+            SURVEYED => footprint::pattern(&step) & ADJACENT != 0,
+            WHOLE if pattern::<S, W, KIND>(&mut step).is_tiled() => return step.hand_to::<RegularLoad<KIND, SIZE, TILED>>(mask),
+            _ => pattern::<S, W, KIND>(&mut step).is_adjacent(),
+        };
+        if is_adjacent && KIND != LOCAL && (SIZE == WORD || S::PERMUTES && bytes != 12) {
+            if let Some(from) = find::<S, W, KIND, WAY>(&mut step, bytes.into(), ADJACENT) {
                 match (SIZE, bytes) {
                     (WORD, _) => deliver::<S, W, SIZE>(&mut step, from, 1, vector),
                     (WORDS, 8) => unpack::<S, W, SIZE, 8>(&mut step, from),
@@ -192,7 +217,7 @@ handler! {
                 }
                 return step.next();
             }
-        } else if let Some(from) = locate::<S, W, KIND, TILED>(&mut step, 0) {
+        } else if let Some(from) = find::<S, W, KIND, WAY>(&mut step, 0, UNIFORM) {
             match KIND {
                 LOCAL => deliver::<S, W, SIZE>(&mut step, from, words, vector),
                 _ => deliver::<S, W, SIZE>(&mut step, from, words, one),
@@ -205,34 +230,31 @@ handler! {
 
 handler! {
     /// Several words only in local memory, where one address for all lanes puts them side by side.
-    vector RegularStore<const KIND: u8, const SIZE: u8, const TILED: bool> |mut step| {
-        let (op, mask, pattern) = (step.op, step.mask, pattern::<S, W, KIND>(&mut step));
-        if !TILED && pattern.is_tiled() {
-            return step.hand_to::<RegularStore<KIND, SIZE, true>>(mask);
-        } else if !TILED && !pattern.is_whole() {
-            miss::<S, W, KIND>(&mut step);
-        } else if let Some(to) = locate::<S, W, KIND, TILED>(&mut step, if KIND == LOCAL { 0 } else { 4 }) {
-            for word in 0..if SIZE == WORDS { usize::from(op.bytes / 4).min(4) } else { 1 } {
-                let data = step.source(DATA + word);
-                for (vector, to) in to.iter().enumerate().take(W / S::LANES) {
-// SAFETY: `locate` checked every lane.
-                    unsafe { S::write(to.add(4 * W * word), data.vector(vector), mask >> (vector * S::LANES)) };
-                }
-            }
-            return step.next();
+    vector RegularStore<const KIND: u8, const SIZE: u8, const WAY: u8> |mut step| {
+        let (op, mask) = (step.op, step.mask);
+        if WAY == WHOLE && pattern::<S, W, KIND>(&mut step).is_tiled() {
+            return step.hand_to::<RegularStore<KIND, SIZE, TILED>>(mask);
         }
-        step.hand_to::<Store<KIND, SIZE>>(mask)
+        let Some(to) = find::<S, W, KIND, WAY>(&mut step, if KIND == LOCAL { 0 } else { 4 }, ADJACENT) else {
+            return step.hand_to::<Store<KIND, SIZE>>(mask);
+        };
+        for word in 0..if SIZE == WORDS { usize::from(op.bytes / 4).min(4) } else { 1 } {
+            let data = step.source(DATA + word);
+            for (vector, to) in to.iter().enumerate().take(W / S::LANES) {
+                // SAFETY: `find` checked every lane.
+                unsafe { S::write(to.add(4 * W * word), data.vector(vector), mask >> (vector * S::LANES)) };
+            }
+        }
+        step.next()
     }
 }
 
 handler! {
     /// A whole warp's elements of `BYTES` each, side by side, which it interleaves or packs first.
-    vector PackedStore<const KIND: u8, const SIZE: u8, const BYTES: usize> |mut step| {
+    vector PackedStore<const KIND: u8, const SIZE: u8, const BYTES: usize, const WAY: u8> |mut step| {
         let mask = step.mask;
-        if !pattern::<S, W, KIND>(&mut step).is_whole() {
-            miss::<S, W, KIND>(&mut step);
-        } else if mask == Row::<S, W>::FULL
-            && let Some([to, ..]) = locate::<S, W, KIND, false>(&mut step, BYTES as u32)
+        if mask == Row::<S, W>::FULL
+            && let Some([to, ..]) = find::<S, W, KIND, WAY>(&mut step, BYTES as u32, CONTIGUOUS)
             && to.addr().is_multiple_of(4)
         {
             let mut rows = [Row::<S, W>::splat(0); 4];
@@ -246,7 +268,7 @@ handler! {
             for vector in 0..words.div_ceil(S::LANES) {
                 let first = vector * S::LANES;
                 let data = rows[first / W].vector(first % W / S::LANES);
-                // SAFETY: `locate` checked the whole warp.
+                // SAFETY: `find` checked the whole warp.
                 unsafe { S::write(to.add(4 * first), data, lanes_mask(S::LANES.min(words))) };
             }
             return step.next();
