@@ -3,7 +3,8 @@
 //! A variant fixes some of an operation's parameters, and the compiler folds them into vector code.
 //! The first variant that fits is used. A `plain` one fits only where no flag is read or written; a
 //! `flags` one fits anywhere. An operation that fits none still runs, a lane at a time. Each variant
-//! is compiled once for each SIMD level and warp width, so add them where profiles ask.
+//! is compiled once for each SIMD level and warp width, so add them where profiles ask. A `hot` one is
+//! `plain`, and `hot_flags` is `flags`, compiled three more times for the usual kinds of operands.
 
 use std::fmt::{self, Debug, Formatter};
 use std::marker::PhantomData;
@@ -24,6 +25,7 @@ pub(crate) trait Variant {
     type Op: LaneOp;
     /// Whether it reads and writes flags.
     const FLAGS: bool;
+    const IS_HOT: bool;
     /// The operation, if it is of this kind.
     fn inside(op: AluOp) -> Option<Self::Op>;
     /// The operation with the fixed parameters as constants. They would not fold if they had to
@@ -37,13 +39,13 @@ pub(crate) trait VariantVisitor {
     fn visit<V: Variant>(self) -> Self::Output;
 }
 
-macro_rules! has_flags {
-    (plain) => {
-        false
-    };
-    (flags) => {
-        true
-    };
+/// Whether a kind of variant has flags, and whether it is hot.
+#[rustfmt::skip]
+macro_rules! traits {
+    (plain) => { (false, false) };
+    (flags) => { (true, false) };
+    (hot) => { (false, true) };
+    (hot_flags) => { (true, true) };
 }
 
 macro_rules! catalogue {
@@ -94,7 +96,8 @@ macro_rules! catalogue {
                         struct Fixed<T>(PhantomData<T>);
                         impl Variant for Fixed<$name> {
                             type Op = $name;
-                            const FLAGS: bool = has_flags!($kind);
+                            const FLAGS: bool = traits!($kind).0;
+                            const IS_HOT: bool = traits!($kind).1;
                             #[inline(always)]
                             fn inside(op: AluOp) -> Option<$name> {
                                 if let AluOp::$name(op) = op { Some(op) } else { None }
@@ -117,13 +120,13 @@ macro_rules! catalogue {
 }
 
 catalogue! { op;
-    Move: [plain {}];
+    Move: [hot {}];
     Move64: [plain {}];
-    Select: [flags {}];
+    Select: [hot_flags {}];
     Select64: [flags {}];
     Logic: [
-        plain { table: A & B }, plain { table: A | B }, plain { table: A ^ B },
-        plain { table: A & B | C }, plain { table: A & B ^ C }, plain { table: A ^ B ^ C }, plain {},
+        hot { table: A & B }, plain { table: A | B }, hot { table: A ^ B },
+        plain { table: A & B | C }, plain { table: A & B ^ C }, hot { table: A ^ B ^ C }, plain {},
         flags { table: A & B }, flags {},
     ];
     Logic64: [flags { table: A & B }, flags { table: A | B }, flags { table: A ^ B }, flags { table: A & !B }, flags {}];
@@ -141,20 +144,20 @@ catalogue! { op;
     BytePick: [plain {}];
     ShuffleLane: [flags {}];
 
-    Add: [plain {}, flags {}];
+    Add: [hot {}, hot_flags {}];
     Sub: [plain {}, flags {}];
-    Add3: [plain {}, flags {}];
+    Add3: [hot {}, flags {}];
     Add64: [plain {}, flags {}];
     AddSigned: [flags {}];
     AddSaturate: [plain {}];
-    MulAdd: [plain {}, flags {}];
+    MulAdd: [hot {}, flags {}];
     CodedAdd: [plain { shifts: false, invert: false }, plain { shifts: true }];
     MulAdd16: [plain { signed: [false; 2], shift: false, addend: Addend::Whole, merge: false }, plain {}];
     MulAdd24: [plain { signed: false, high: false }, plain { signed: true, high: false }, plain {}];
     MulHigh: [plain { signed: false }, plain { signed: true }];
-    MulAddWide: [plain { signed: false }, plain { signed: true }, flags { signed: false }, flags { signed: true }];
+    MulAddWide: [hot { signed: false }, hot { signed: true }, flags { signed: false }, flags { signed: true }];
     MulAddExact: [flags { signed: true, wide: true, saturate: false }];
-    MinMax: [plain {}];
+    MinMax: [hot {}];
     Median: [plain {}];
     Abs: [plain {}];
     AbsDiffAdd: [plain {}];
@@ -174,15 +177,15 @@ catalogue! { op;
     ];
     Shift64: [plain { direction: Left }, plain { direction: Right }, plain { direction: Arithmetic }];
     FunnelShift: [plain { direction: Left }, plain { direction: Right }, plain { direction: Arithmetic }];
-    ShiftAdd: [plain { invert: false }, flags {}];
+    ShiftAdd: [hot { invert: false }, flags {}];
     FunnelAdd: [flags {}];
     ShiftAdd64: [plain {}];
     ShiftOr: [plain {}];
 
     Compare: [
-        flags { relation: Relation::EQUAL }, flags { relation: Relation::NOT_EQUAL },
-        flags { relation: Relation::LESS }, flags { relation: Relation::GREATER },
-        flags { relation: Relation::LESS_EQUAL }, flags { relation: Relation::GREATER_EQUAL },
+        hot_flags { relation: Relation::EQUAL }, hot_flags { relation: Relation::NOT_EQUAL },
+        hot_flags { relation: Relation::LESS }, hot_flags { relation: Relation::GREATER },
+        hot_flags { relation: Relation::LESS_EQUAL }, hot_flags { relation: Relation::GREATER_EQUAL },
     ];
     CompareHigh: [flags {}];
     Compare64: [flags {}];
@@ -192,20 +195,20 @@ catalogue! { op;
     FloatMedian: [plain {}];
 
     FloatAdd: [
-        plain { precision: F32, mode: op.mode.plain() }, plain { precision: F32, mode: op.mode.flushing() },
+        hot { precision: F32, mode: op.mode.plain() }, plain { precision: F32, mode: op.mode.flushing() },
         plain { precision: F32 }, plain { precision: F64, mode: op.mode.plain() },
     ];
     FloatMul: [
-        plain { precision: F32, mode: op.mode.plain(), scale: 0, zero_wins: false },
+        hot { precision: F32, mode: op.mode.plain(), scale: 0, zero_wins: false },
         plain { precision: F32, mode: op.mode.flushing(), scale: 0, zero_wins: false },
         plain { precision: F32 },
         plain { precision: F64, mode: op.mode.plain(), scale: 0, zero_wins: false },
     ];
     FloatFma: [
-        plain { precision: F32, mode: op.mode.plain(), zero_wins: false },
+        hot { precision: F32, mode: op.mode.plain(), zero_wins: false },
         plain { precision: F32, mode: op.mode.flushing(), zero_wins: false },
-        plain { precision: F32 },
-        plain { precision: F64, mode: op.mode.plain(), zero_wins: false },
+        plain { precision: F32, mode: op.mode.nearest() }, plain { precision: F32 },
+        hot { precision: F64, mode: op.mode.plain(), zero_wins: false },
     ];
     FloatMad: [plain { mode: op.mode.flushing(), zero_wins: false }];
     FloatChoose: [];

@@ -43,6 +43,8 @@ pub struct DivideScale {
 }
 
 impl LaneOp for DivideScale {
+    const DEFERS: bool = true;
+
     fn shape(self) -> Shape {
         shape(3 * self.precision.words(), self.precision.words()).flags(0, 1)
     }
@@ -57,6 +59,12 @@ impl DivideScale {
     #[inline(always)]
     fn eval_as<F: Float>(self, x: In) -> Out {
         let [a, denominator, numerator] = x.floats::<F, 3>(self.mode);
+        if x.may_defer {
+            // Numbers this near to 1 meet none of the cases below.
+            let is_far = |x: F| (x.exponent() - F::BIAS).abs() > F::BIAS / 3;
+            return Out::float(self.mode.number(a))
+                .deferring(is_far(a) | is_far(denominator) | is_far(numerator));
+        }
         let apart = numerator.exponent() - denominator.exponent();
         let huge_quotient = apart >= (F::BIAS + 1) / 4 * 3;
         // The manual divides to tell these two, and for f32 asks whether an f64 reciprocal is

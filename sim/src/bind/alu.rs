@@ -12,10 +12,9 @@ impl Binder<'_> {
         let alu = folded.as_ref().unwrap_or(alu);
         let (shape, vector) = (alu.op.shape(), alu.scope == Scope::Lanes);
         let uses_flags = alu.flags_in != [Flag::FALSE; 2] || alu.flags_out != [FlagDst::Discard; 2];
-        let run = alu::choose(self.handlers, alu.op, alu.scope, uses_flags);
         let mut op = Op {
             alu: alu.op,
-            ..Op::new(run)
+            ..self.op::<alu::EachLane>()
         };
         for at in 0..shape.sources {
             op.src[at] = if vector {
@@ -29,6 +28,13 @@ impl Binder<'_> {
             op.flags_in[at] = self.flag(alu.flags_in[at]);
             op.flags_out[at] = self.layout.flag_dst(alu.flags_out[at]);
         }
+        op.run = alu::choose(
+            self.handlers,
+            alu.op,
+            alu.scope,
+            &op.src[..shape.sources],
+            uses_flags,
+        );
         self.push(op);
     }
 

@@ -4,32 +4,75 @@ use std::marker::PhantomData;
 
 use super::{Handler, Handlers, Next, Run, Step, handler};
 use crate::alu::{AluOp, In, LaneOp, Out, Shape, Variant, VariantVisitor};
+use crate::bind::op::Source;
 use crate::ir::Scope;
 use crate::simd::{Row, Simd, lanes_of};
 
-pub(crate) fn choose(handlers: Handlers, op: AluOp, scope: Scope, uses_flags: bool) -> Run {
-    struct Choose(Handlers, Scope);
+/// What is known of an op's sources, which spares a hot variant half its loads.
+const ANY: u8 = 0;
+/// All are rows with no modifier.
+const ROWS: u8 = 1;
+/// The first is, and the second is scalar; or the other way round.
+const ROW_WORD: u8 = 2;
+const WORD_ROW: u8 = 3;
+
+fn form_of(sources: &[Source]) -> u8 {
+    let (is_row, is_word) = (
+        |it: &Source| it.word == Source::ZERO.word,
+        |it: &Source| it.row == Source::ZERO.row,
+    );
+    match sources {
+        _ if sources.iter().all(is_row) => ROWS,
+        [first, second, ..] if is_row(first) && is_word(second) => ROW_WORD,
+        [first, second, ..] if is_word(first) && is_row(second) => WORD_ROW,
+        [only] if is_word(only) => WORD_ROW,
+        _ => ANY,
+    }
+}
+
+pub(crate) fn choose(
+    handlers: Handlers,
+    op: AluOp,
+    scope: Scope,
+    sources: &[Source],
+    uses_flags: bool,
+) -> Run {
+    struct Choose(Handlers, Scope, u8);
 
     impl VariantVisitor for Choose {
         type Output = Run;
 
         fn visit<V: Variant>(self) -> Run {
-            match self.1 {
-                Scope::Lanes => self.0.of::<AllLanes<V, true>>(),
-                Scope::Warp => self.0.of::<Once<V>>(),
+            let Choose(handlers, scope, form) = self;
+            if scope == Scope::Warp {
+                return handlers.of::<Once<V>>();
             }
+            let special = if const { V::IS_HOT } {
+                match form {
+                    ROWS => handlers.tuned::<AllLanes<V, true, ROWS>>(),
+                    ROW_WORD => handlers.tuned::<AllLanes<V, true, ROW_WORD>>(),
+                    WORD_ROW => handlers.tuned::<AllLanes<V, true, WORD_ROW>>(),
+                    _ => None,
+                }
+            } else {
+                None
+            };
+            special.unwrap_or_else(|| handlers.of::<AllLanes<V, true, ANY>>())
         }
     }
 
     // A scalar handler always has flags, which cost it next to nothing.
-    op.variant(uses_flags && scope == Scope::Lanes, Choose(handlers, scope))
-        .unwrap_or_else(|| {
-            tracing::trace!(?op, ?scope, uses_flags, "no variant fits");
-            match scope {
-                Scope::Lanes => handlers.of::<EachLane>(),
-                Scope::Warp => handlers.of::<AnyOnce>(),
-            }
-        })
+    op.variant(
+        uses_flags && scope == Scope::Lanes,
+        Choose(handlers, scope, form_of(sources)),
+    )
+    .unwrap_or_else(|| {
+        tracing::trace!(?op, ?scope, uses_flags, "no variant fits");
+        match scope {
+            Scope::Lanes => handlers.of::<EachLane>(),
+            Scope::Warp => handlers.of::<AnyOnce>(),
+        }
+    })
 }
 
 #[inline(always)]
@@ -45,9 +88,9 @@ fn wide_flag(flag: bool) -> u32 {
 }
 
 /// The `QUICK` one leaves a warp with a rare case in it to the other.
-struct AllLanes<V, const QUICK: bool>(PhantomData<V>);
+struct AllLanes<V, const QUICK: bool, const FORM: u8>(PhantomData<V>);
 
-impl<V: Variant, const QUICK: bool> Handler for AllLanes<V, QUICK> {
+impl<V: Variant, const QUICK: bool, const FORM: u8> Handler for AllLanes<V, QUICK, FORM> {
     const VECTORISED: bool = true;
 
     #[inline(always)]
@@ -60,12 +103,11 @@ impl<V: Variant, const QUICK: bool> Handler for AllLanes<V, QUICK> {
         }
         let [mut low, mut high, mut first, mut second, mut deferred] = [Row::<S, W>::splat(0); 5];
         for lane in 0..W {
-            let word = |at| {
-                if at < shape.sources {
-                    step.lane(at, lane)
-                } else {
-                    0
-                }
+            let word = |at| match (FORM, at) {
+                _ if at >= shape.sources => 0,
+                (ROWS, _) | (ROW_WORD, 0) | (WORD_ROW, 1) => step.row(step.op.src[at].row.0)[lane],
+                (ROW_WORD, 1) | (WORD_ROW, 0) => step.scalar(at),
+                _ => step.lane(at, lane),
             };
             let out = op.eval(In {
                 words: [word(0), word(1), word(2), word(3), word(4), word(5)],
@@ -77,9 +119,9 @@ impl<V: Variant, const QUICK: bool> Handler for AllLanes<V, QUICK> {
             [first[lane], second[lane]] = [wide_flag(out.flags[0]), wide_flag(out.flags[1])];
             deferred[lane] = wide_flag(out.deferred);
         }
-        if const { QUICK && V::Op::DEFERS } && deferred.any(!0, step.mask) {
+        if const { QUICK && V::Op::DEFERS } && deferred.any_set(step.mask) {
             let mask = step.mask;
-            return step.hand_to::<AllLanes<V, false>>(mask);
+            return step.hand_to::<AllLanes<V, false, ANY>>(mask);
         }
         let dst = step.op.dst;
         if shape.results > 0 {

@@ -86,6 +86,21 @@ impl Handlers {
             entry::<H, 64>(self.simd)
         }
     }
+
+    /// The same for a handler that is not worth compiling for the portable level.
+    pub fn tuned<H: Handler>(self) -> Option<Run> {
+        match (self.simd, self.lanes) {
+            #[cfg(target_arch = "x86_64")]
+            (SimdLevel::Avx512, 32) => Some(avx512::<H, 32>),
+            #[cfg(target_arch = "x86_64")]
+            (SimdLevel::Avx512, _) => Some(avx512::<H, 64>),
+            #[cfg(target_arch = "x86_64")]
+            (SimdLevel::Avx2, 32) => Some(avx2::<H, 32>),
+            #[cfg(target_arch = "x86_64")]
+            (SimdLevel::Avx2, _) => Some(avx2::<H, 64>),
+            _ => None,
+        }
+    }
 }
 
 #[inline(always)]

@@ -12,8 +12,9 @@ pub(super) struct Barrier {
     pub waiting: u64,
     /// How many threads complete it, unless that is all that are live.
     pub threads: Option<u32>,
-    pub votes: u32,
-    pub voters: u32,
+    /// The lanes that have arrived, and above them, those that voted true. Kept as two words, they are
+    /// added as a vector, and a wide read of narrow writes stalls the host.
+    counts: u64,
 }
 
 impl Barrier {
@@ -23,8 +24,15 @@ impl Barrier {
         self.arrivals += 1;
         self.waiting |= u64::from(arrival.wait) << warp;
         self.threads = arrival.threads.map(NonZeroU32::get);
-        self.votes += arrival.votes;
-        self.voters += arrival.lanes;
+        self.counts = self
+            .counts
+            .wrapping_add(u64::from(arrival.votes) << 32 | u64::from(arrival.lanes));
+    }
+
+    /// How many lanes voted true, and how many voted.
+    #[inline]
+    pub fn votes(&self) -> (u32, u32) {
+        ((self.counts >> 32) as u32, self.counts as u32)
     }
 
     #[inline]

@@ -249,11 +249,12 @@ impl Block {
     #[inline(always)]
     fn try_barrier(&mut self, id: usize, lanes: u32) {
         if self.barriers[id].is_complete(self.live, lanes) {
-            let barrier = std::mem::take(&mut self.barriers[id]);
+            let (waiting, votes) = (self.barriers[id].waiting, self.barriers[id].votes());
+            self.barriers[id] = Barrier::default();
             self.barriers_in_use &= !(1 << id);
-            self.ready |= barrier.waiting;
-            for warp in lanes_of(barrier.waiting) {
-                self.warps[warp].pass_barrier(Some((barrier.votes, barrier.voters)));
+            self.ready |= waiting;
+            for warp in lanes_of(waiting) {
+                self.warps[warp].pass_barrier(Some(votes));
             }
         }
     }

@@ -21,7 +21,7 @@ pub(crate) enum Meeting {
 
 /// Lanes reaching a block's barrier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-// The counts are apart, and read as they are written: a wide read of narrow writes stalls the host.
+// The counts are apart so that they are read as they are written, one at a time.
 #[repr(C)]
 pub(crate) struct Arrival {
     pub lanes: u32,
@@ -294,9 +294,6 @@ impl Groups {
     /// Readies the lanes that were parked at a block's barrier, and takes the first to run.
     #[inline]
     pub fn pass_barrier(&mut self) -> Option<(u64, u32)> {
-        if self.is_whole() {
-            return None;
-        }
         self.release(false, &mut 0, |_| true);
         self.take_ready()
     }

@@ -181,7 +181,9 @@ impl Warp {
     /// Readies it to go on after a barrier, with that barrier's counts if it waited for them.
     #[inline(always)]
     pub fn pass_barrier(&mut self, counts: Option<(u32, u32)>) {
-        if let Some((lanes, next)) = self.groups.pass_barrier() {
+        if !self.groups.is_whole()
+            && let Some((lanes, next)) = self.groups.pass_barrier()
+        {
             self.words.set_mask(word::ACTIVE, lanes);
             self.next = Some(next);
         }

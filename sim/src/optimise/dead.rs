@@ -1,6 +1,6 @@
 //! Removes the results that nothing reads, and the ops that then have none.
 
-use super::graph::{Graph, Node, Way, narrows};
+use super::graph::{Graph, Node, Way, narrows, writes};
 use super::registers::{Kind, Registers, flags_out, scope_of};
 use super::{Bodies, Line};
 use crate::alu::{AluOp, Move, MulAdd};
@@ -16,6 +16,8 @@ struct Bits {
     active: u64,
     /// In lanes that a later change of the mask turns on.
     other: u64,
+    /// In the active lanes that pass [`Sweep::guard`].
+    guarded: u64,
 }
 
 impl Live {
@@ -31,7 +33,7 @@ impl Live {
 
     fn has(&self, index: usize) -> bool {
         let bits = self.0[index / 64];
-        (bits.active | bits.other) >> (index % 64) & 1 != 0
+        (bits.active | bits.other | bits.guarded) >> (index % 64) & 1 != 0
     }
 }
 
@@ -42,6 +44,7 @@ struct Sweep<'a> {
     own: Vec<u64>,
     temporary: Vec<u64>,
     live: Live,
+    guard: Option<Flag>,
     /// At each node that is jumped to.
     at_target: Vec<Option<Live>>,
     /// What lanes that are waiting may need of the shared registers.
@@ -70,6 +73,7 @@ pub(super) fn remove(
         own: set_of(|_, kind| kind == Kind::Own),
         temporary: set_of(|reg, _| reg.is_temporary()),
         live: none.clone(),
+        guard: None,
         at_target: Vec::from_iter(
             graph
                 .nodes
@@ -94,6 +98,18 @@ impl Sweep<'_> {
         let mut again = false;
         self.live.0.fill(Bits::default());
         for (at, (node, body)) in graph.nodes.iter().zip(bodies).enumerate().rev() {
+            let leaves = !node.goes_on || node.escapes || node.target.is_some();
+            let changes = |guard| {
+                writes(self.program, body, guard) || writes(self.program, body, Flag::ACTIVE)
+            };
+            if leaves
+                || self.guard.is_some_and(|guard| {
+                    node.guard.is_some_and(|own| own != guard) || changes(guard)
+                })
+            {
+                self.drop_guard();
+            }
+            self.guard = node.guard.or(self.guard);
             self.leave(node);
             for line in (0..body.len()).rev() {
                 if !node.is_fixed && self.is_dead(&body[line].op) {
@@ -108,16 +124,17 @@ impl Sweep<'_> {
                 self.pass(node, &body[line].op);
             }
             // Even with nothing left to guard, the hazard tracker reads it.
-            let guard = at
-                .checked_sub(1)
-                .map_or(Flag::TRUE, |at| self.program.instructions[at].guard);
-            for index in guard
-                .registers(self.program.lanes)
-                .filter_map(|reg| self.registers.index(reg))
-            {
+            let guard = node
+                .guard
+                .unwrap_or(Flag::TRUE)
+                .registers(self.program.lanes);
+            for index in guard.filter_map(|reg| self.registers.index(reg)) {
                 self.live.0[index / 64].active |= 1 << (index % 64);
             }
             self.clear_temporaries();
+            if node.way_in != Way::Straight {
+                self.drop_guard();
+            }
             if let Some(live) = &mut self.at_target[at] {
                 again |= live.add(self.live.0.iter().copied()) && node.loop_end.is_some();
             }
@@ -125,7 +142,7 @@ impl Sweep<'_> {
                 let shared = self.live.0.iter().zip(&self.own);
                 again |= self.shared.add(shared.map(|(bits, own)| Bits {
                     active: bits.active & !own,
-                    other: 0,
+                    ..Bits::default()
                 }));
             }
         }
@@ -138,6 +155,7 @@ impl Sweep<'_> {
             let all = |&own| Bits {
                 active: !0,
                 other: own,
+                guarded: 0,
             };
             self.live.add(self.own.iter().map(all));
             return self.clear_temporaries();
@@ -156,9 +174,20 @@ impl Sweep<'_> {
         }
     }
 
+    fn drop_guard(&mut self) {
+        if self.guard.take().is_some() {
+            self.live
+                .0
+                .iter_mut()
+                .for_each(|bits| bits.active |= std::mem::take(&mut bits.guarded));
+        }
+    }
+
     fn clear_temporaries(&mut self) {
         for (bits, temporary) in self.live.0.iter_mut().zip(&self.temporary) {
-            (bits.active, bits.other) = (bits.active & !temporary, bits.other & !temporary);
+            bits.active &= !temporary;
+            bits.other &= !temporary;
+            bits.guarded &= !temporary;
         }
     }
 
@@ -212,7 +241,7 @@ impl Sweep<'_> {
 
     /// Makes it what is live before an op.
     fn pass(&mut self, node: &Node, op: &MicroOp) {
-        let scope = scope_of(op).filter(|_| !node.is_conditional);
+        let scope = scope_of(op).filter(|_| !node.is_fixed);
         let replaces = flags_out(op)
             .iter()
             .all(|flag| !matches!(flag, FlagDst::Merge(_)));
@@ -226,18 +255,25 @@ impl Sweep<'_> {
                     let is_own = self.registers.kind(index) == Kind::Own;
                     if scope.is_some_and(|scope| is_own || replaces || scope == Scope::Warp) {
                         let (bits, bit) = (&mut live[index / 64], 1 << (index % 64));
-                        bits.active &= !bit;
-                        bits.other &= if node.is_whole { !bit } else { !0 };
+                        bits.guarded &= !bit;
+                        if node.guard.is_none() {
+                            bits.active &= !bit;
+                            bits.other &= if node.is_whole { !bit } else { !0 };
+                        }
                     }
                 }
             },
         );
         if sets_mask && !narrows(op) {
             (live.iter_mut().zip(&self.own))
-                .for_each(|(bits, own)| bits.other |= bits.active & own);
+                .for_each(|(bits, own)| bits.other |= (bits.active | bits.guarded) & own);
         }
         for index in self.reads.drain(..) {
-            live[index / 64].active |= 1 << (index % 64);
+            let (bits, bit) = (&mut live[index / 64], 1 << (index % 64));
+            match node.guard.is_some() && self.own[index / 64] & bit != 0 {
+                true => bits.guarded |= bit,
+                false => bits.active |= bit,
+            }
         }
     }
 }

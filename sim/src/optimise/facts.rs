@@ -34,6 +34,8 @@ pub(super) struct Fact {
     pub id: Id,
     /// Whether it may be untrue of lanes that are not active.
     pub is_partial: bool,
+    /// Whether it is true only of the lanes that pass the latest guard.
+    pub is_guarded: bool,
 }
 
 /// By the index of each register.
@@ -59,9 +61,9 @@ impl Facts {
     /// Keeps what is true on another way here too.
     pub fn meet(&mut self, other: &Facts) {
         for (index, fact) in self.0.iter_mut().enumerate() {
-            let both = fact
-                .zip(other.get(index))
-                .filter(|(ours, theirs)| ours.id == theirs.id);
+            let both = fact.zip(other.get(index)).filter(|(ours, theirs)| {
+                ours.id == theirs.id && !ours.is_guarded && !theirs.is_guarded
+            });
             *fact = both.map(|(ours, theirs)| if theirs.is_partial { theirs } else { ours });
         }
     }

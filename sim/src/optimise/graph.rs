@@ -1,6 +1,6 @@
 //! Where a lane can go from each instruction. Node 0 is the prologue.
 
-use super::Bodies;
+use super::{Bodies, Line};
 use crate::alu::{AluOp, Logic};
 use crate::ir::{
     Condition, Control, Flag, FlagDst, MicroOp, Program, Reg, Scope, Src, Target, Usage,
@@ -32,9 +32,8 @@ pub(super) struct Node {
     pub switches: bool,
     /// Whether every lane is certainly active throughout.
     pub is_whole: bool,
-    /// Whether its ops may not take effect in every active lane.
-    pub is_conditional: bool,
-    /// Whether it counts its own ops, so that none may come or go.
+    pub guard: Option<Flag>,
+    /// Whether it may skip some of its ops. It counts them, so none may come or go.
     pub is_fixed: bool,
 }
 
@@ -57,7 +56,7 @@ impl Graph {
             node.is_fixed = body
                 .iter()
                 .any(|line| matches!(line.op, MicroOp::Skip { .. }));
-            (node.goes_on, node.is_conditional) = (true, guarded || node.is_fixed);
+            (node.goes_on, node.guard) = (true, guarded.then_some(instruction.guard));
             let mut pauses = body.iter().any(|line| matches!(line.op, MicroOp::Async(_)));
             let mut landing = None;
             if let Some(&MicroOp::Control(control)) = body.last().map(|line| &line.op) {
@@ -120,7 +119,7 @@ impl Graph {
                 way => way,
             };
             is_whole &= node.way_in <= Way::Paused && !node.is_target;
-            is_whole &= !body.iter().any(|line| sets_mask(program, &line.op));
+            is_whole = is_whole && !writes(program, body, Flag::ACTIVE);
             (node.is_whole, node.switches, follows) =
                 (is_whole, node.switches && splits, node.goes_on);
         }
@@ -137,12 +136,16 @@ impl Graph {
     }
 }
 
-fn sets_mask(program: &Program, op: &MicroOp) -> bool {
-    let mut sets = false;
-    program.registers_of(op, &mut |reg, usage| {
-        sets |= usage == Usage::Written && matches!(reg, Reg::Active(_))
-    });
-    sets
+/// Whether any of `body` writes a register of `flag`.
+pub(super) fn writes(program: &Program, body: &[Line], flag: Flag) -> bool {
+    let mut writes = false;
+    for line in body {
+        program.registers_of(&line.op, &mut |reg, usage| {
+            writes |=
+                usage == Usage::Written && flag.registers(program.lanes).any(|word| word == reg)
+        });
+    }
+    writes
 }
 
 /// Whether an op that writes the mask can only turn lanes off.

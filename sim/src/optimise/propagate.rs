@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::facts::{Fact, Facts, Id, Invariant, Known};
-use super::graph::{Graph, Node, Way, narrows};
+use super::graph::{Graph, Node, Way, narrows, writes};
 use super::hoist::{Hoisted, Sum};
 use super::registers::{Kind, Registers, scope_of, sources};
 use super::{Bodies, Level, Line};
@@ -26,6 +26,8 @@ pub(super) struct Pass<'a> {
     invariants: HashMap<Invariant, Id>,
     bodies: Bodies,
     node: Node,
+    /// The guard that facts may depend on.
+    guard: Option<Flag>,
     /// Copies to make, each before the op at its place, of values that are needed after their registers change.
     pub saves: Vec<(Place, Src, Reg)>,
 }
@@ -49,6 +51,7 @@ pub(super) fn rewrite<'a>(
             invariants: HashMap::new(),
             bodies: Vec::with_capacity(bodies.len()),
             node: Node::default(),
+            guard: None,
             saves: Vec::new(),
         };
         let before = changing.len();
@@ -110,6 +113,12 @@ impl Pass<'_> {
                         .inspect(|&index| self.facts.set(index, None));
                 });
             }
+            if self
+                .guard
+                .is_some_and(|guard| writes(self.program, body, guard))
+            {
+                self.take_guard(None);
+            }
             match node
                 .target
                 .map(|target| (target, at_target.get_mut(&target)))
@@ -127,15 +136,25 @@ impl Pass<'_> {
     /// Drops what need not be true on every way into the node.
     fn arrive(&mut self) {
         let node = self.node;
+        if node.guard.is_some() && node.guard != self.guard {
+            self.take_guard(node.guard);
+        }
         if node.way_in != Way::Straight {
             self.facts.keep(|index, fact| {
                 matches!(self.values[fact.id as usize], Known::Invariant(_))
+                    && !fact.is_guarded
                     && match node.way_in {
                         Way::Straight | Way::Paused => true,
                         Way::Resumed => self.registers.kind(index) == Kind::Own,
                         Way::Anywhere => false,
                     }
             });
+        }
+    }
+
+    fn take_guard(&mut self, guard: Option<Flag>) {
+        if std::mem::replace(&mut self.guard, guard).is_some() {
+            self.facts.keep(|_, fact| !fact.is_guarded);
         }
     }
 
@@ -157,7 +176,8 @@ impl Pass<'_> {
     }
 
     pub fn id_in(&self, reg: Reg) -> Option<Id> {
-        Some(self.facts.get(self.registers.index(reg)?)?.id)
+        let fact = self.facts.get(self.registers.index(reg)?)?;
+        (!fact.is_guarded || self.node.guard.is_some()).then_some(fact.id)
     }
 
     /// Names what a register holds, unless that changes by itself.
@@ -176,6 +196,7 @@ impl Pass<'_> {
                 Some(Fact {
                     id,
                     is_partial: false,
+                    is_guarded: false,
                 }),
             );
             Some(id)
@@ -184,9 +205,17 @@ impl Pass<'_> {
 
     /// Notes what an op has just written.
     pub fn learn(&mut self, reg: Reg, id: Id, scope: Scope) {
-        let is_partial = scope == Scope::Lanes && !self.node.is_whole;
+        let is_guarded = self.node.guard.is_some();
+        let is_partial = is_guarded || scope == Scope::Lanes && !self.node.is_whole;
         if let Some(index) = self.registers.index(reg) {
-            self.facts.set(index, Some(Fact { id, is_partial }));
+            self.facts.set(
+                index,
+                Some(Fact {
+                    id,
+                    is_partial,
+                    is_guarded,
+                }),
+            );
         }
     }
 
@@ -256,7 +285,7 @@ impl Pass<'_> {
                 }
             }
         }
-        if !self.node.is_conditional && self.replace(&line.op).is_some() {
+        if self.replace(&line.op).is_some() {
             return;
         }
         if let (MicroOp::Alu(alu), MicroOp::Alu(original)) = (&mut line.op, original) {
@@ -270,7 +299,7 @@ impl Pass<'_> {
         }
         self.fold_address(&mut line);
         match line.op {
-            MicroOp::Alu(ref alu) if !self.node.is_conditional => {
+            MicroOp::Alu(ref alu) => {
                 let (alu, lesson) = (alu.clone(), self.pointer_lesson(alu));
                 self.emit(line);
                 lesson.inspect(|lesson| self.learn_pointer(&alu, lesson));

@@ -174,6 +174,16 @@ impl<S: Simd, const W: usize> Row<S, W> {
         self.test(bits) & mask != 0
     }
 
+    /// The same for a row of conditions, each all ones or zero. Those are in mask registers already.
+    #[inline(always)]
+    pub fn any_set(&self, mask: u64) -> bool {
+        if S::LANES < 16 {
+            self.any(!0, mask)
+        } else {
+            self.top_bits() & mask != 0
+        }
+    }
+
     /// For each lane, the lane that `from` names, modulo `W`.
     #[inline(always)]
     pub fn permuted(&self, from: &Self) -> Self {

@@ -6,7 +6,7 @@ use warpsim_sim::ir::{
     Src, Target, Value,
 };
 use warpsim_sim::memory::Memory;
-use warpsim_sim::{Cause, Finding, Kernel, Launch, Monitor, SimdLevel, Threads, Waiter};
+use warpsim_sim::{Cause, Finding, Kernel, Launch, Monitor, Optimise, SimdLevel, Threads, Waiter};
 
 use crate::common::launch::{finding, one_block, plain, read_words, store, to_bytes};
 
@@ -156,13 +156,24 @@ impl Code {
     }
 
     /// What the buffers end as. That and the count of instructions must be the same at every SIMD
-    /// level, and on any number of host threads.
+    /// level, on any number of host threads, and optimised or not.
     pub fn run(self) -> Result<Vec<Vec<u32>>, Box<Finding>> {
         let (program, mut outcomes) = (self.b.finish(0), Vec::new());
         for level in SimdLevel::available() {
-            let kernel = Kernel::new(program.clone(), level).unwrap();
+            let [exact, optimised] = [Optimise::Never, Optimise::Always].map(|optimise| {
+                Kernel::new(program.clone(), level)
+                    .unwrap()
+                    .optimising(optimise)
+            });
             // Helpers are woken at once, or else part of the way through a block.
-            for (most, alone_for) in [(1, 0), (2, 0), (3, 0), (2, 40)] {
+            let runs = [
+                (&exact, 1, 0),
+                (&optimised, 1, 0),
+                (&exact, 2, 0),
+                (&optimised, 3, 0),
+                (&exact, 2, 40),
+            ];
+            for (kernel, most, alone_for) in runs {
                 if most > self.launch.blocks().try_into().unwrap() {
                     continue;
                 }

@@ -12,6 +12,7 @@ mod code;
 mod control;
 mod cross_lane;
 mod memory;
+mod optimised;
 mod reconvergence;
 mod registers;
 mod repeated;
