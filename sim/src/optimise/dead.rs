@@ -83,6 +83,13 @@ pub(super) fn remove(
         shared: none.clone(),
         reads: Vec::new(),
     };
+    if graph.has_computed_jump {
+        // Lanes can then be waiting anywhere.
+        sweep.shared.add(sweep.own.iter().map(|own| Bits {
+            active: !own,
+            ..Bits::default()
+        }));
+    }
     while sweep.run(graph, bodies, false) {}
     sweep.run(graph, bodies, true);
     let vectors = registers

@@ -39,7 +39,7 @@ pub(super) struct Node {
 
 pub(super) struct Graph {
     pub nodes: Vec<Node>,
-    has_computed_jump: bool,
+    pub has_computed_jump: bool,
 }
 
 impl Graph {
