@@ -47,7 +47,9 @@ impl Approximate {
 
         let value = match self.function {
             Function::Reciprocal => F::ONE / a,
-            Function::Sqrt => a.sqrt(),
+            // The compiler takes a choice between a NaN and `sqrt(a)` for the host's own NaN.
+            Function::Sqrt if a < F::ZERO => F::DEFAULT_NAN,
+            Function::Sqrt => a.abs().sqrt().with_sign_of(a),
             Function::ReciprocalSqrt => F::nearest(1.0 / a.widened().sqrt()),
             Function::Exp2 => F::nearest(exp2(a.widened())),
             Function::Log2 => F::nearest(log2(a.widened())),
