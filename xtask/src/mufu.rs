@@ -4,27 +4,23 @@
 //! `OPERATION all HASH`. Each is a hash of the hashes of blocks of 4096 results.
 
 use std::fs;
+use std::num::NonZeroUsize;
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
-use warpsim_sim::alu::{AluOp, Interpolate, Interpolated};
+use warpsim::Options;
+use warpsim::eval::Sequence;
 
 use crate::tools;
 
 const BLOCK: u32 = 1 << 12;
 const BLOCKS_IN_CHUNK: u32 = 1 << 14;
 
-const OPERATIONS: [(&str, Interpolated); 10] = [
-    ("COS", Interpolated::Cos),
-    ("SIN", Interpolated::Sin),
-    ("EX2", Interpolated::Exp2),
-    ("LG2", Interpolated::Log2),
-    ("RCP", Interpolated::Reciprocal),
-    ("RSQ", Interpolated::ReciprocalSqrt),
-    ("RCP64H", Interpolated::ReciprocalHigh),
-    ("RSQ64H", Interpolated::ReciprocalSqrtHigh),
-    ("SQRT", Interpolated::Sqrt),
-    ("TANH", Interpolated::Tanh),
+/// How many blocks are evaluated in one call.
+const BLOCKS_AT_ONCE: u32 = 16;
+
+const OPERATIONS: [&str; 10] = [
+    "COS", "SIN", "EX2", "LG2", "RCP", "RSQ", "RCP64H", "RSQ64H", "SQRT", "TANH",
 ];
 
 /// Zero and the subnormals; 2^-7 to 2; 2 to 2^9; infinity and the NaNs; -2^-7 to -2.
@@ -40,8 +36,12 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let file = fs::read_to_string(tools::shared("data/mufu-tables/hashes.txt")?)?;
     let (mut passed, mut failed) = (0, 0);
-    for (name, function) in OPERATIONS {
-        let operation = AluOp::from(Interpolate { function });
+    let options = Options {
+        threads: Some(NonZeroUsize::MIN),
+        ..Options::default()
+    };
+    for name in OPERATIONS {
+        let operation = Sequence::parse_with("h100", &format!("MUFU.{name} R0, R1"), &options)?;
         let mut blocks = Vec::new();
         let lines = file
             .lines()
@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> Result<()> {
                 "all" => hash(blocks.iter().copied()),
                 _ => {
                     let first = u32::from_str_radix(first, 16).context("bad first input")?;
-                    let chunk = block_hashes(operation, first);
+                    let chunk = block_hashes(&operation, first)?;
                     blocks.extend(&chunk);
                     hash(chunk)
                 }
@@ -77,14 +77,19 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn block_hashes(operation: AluOp, first: u32) -> Vec<u64> {
-    let result = |input| operation.eval([input, 0, 0, 0, 0, 0], [false; 2]).words[0].into();
-    let starts = (0..BLOCKS_IN_CHUNK)
+fn block_hashes(operation: &Sequence, first: u32) -> Result<Vec<u64>> {
+    let hashes = (0..BLOCKS_IN_CHUNK / BLOCKS_AT_ONCE)
         .into_par_iter()
-        .map(|block| first + block * BLOCK);
-    starts
-        .map(|start| hash((0..BLOCK).map(|offset| result(start + offset))))
-        .collect()
+        .map(|batch| {
+            let start = first + batch * BLOCKS_AT_ONCE * BLOCK;
+            let inputs = Vec::from_iter((0..BLOCKS_AT_ONCE * BLOCK).map(|offset| start + offset));
+            let results = operation.evaluate(&[("R1", &inputs)])?;
+            let blocks = results["R0"].chunks(BLOCK as usize);
+            Ok(Vec::from_iter(
+                blocks.map(|block| hash(block.iter().map(|&word| word.into()))),
+            ))
+        });
+    Ok(hashes.collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// FNV-1a, with a whole value in each step.

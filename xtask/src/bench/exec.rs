@@ -80,8 +80,8 @@ impl Bench<'_> {
 
     fn launch(&self, pocl: Option<f64>) -> Result<()> {
         let (arch, ours) = (self.arch, self.times(&[], "launch")?[0] * 1e6);
-        let met = verdict(ours <= 2.0);
-        print!("{arch:<7}an empty launch and its wait: {ours:.2} µs (at most 2: {met}");
+        let met = verdict(ours <= 1.0);
+        print!("{arch:<7}an empty launch and its wait: {ours:.2} µs (at most 1: {met}");
         if let Some(pocl) = pocl.map(|seconds| seconds * 1e6) {
             print!("; at most PoCL's {pocl:.2}: {}", verdict(ours <= pocl));
         }

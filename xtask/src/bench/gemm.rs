@@ -14,7 +14,7 @@ use crate::tools;
 
 const SIZE: usize = 1024;
 /// The most that our time over SGEMM's should be.
-const TARGET: f64 = 10.0;
+const TARGET: f64 = 5.0;
 
 const ROW_MAJOR: c_int = 101;
 const PLAIN: c_int = 111;

@@ -5,6 +5,7 @@ mod copies;
 mod decode;
 mod exec;
 mod gemm;
+mod growth;
 mod maxwell;
 mod operations;
 mod pocl;
@@ -44,7 +45,7 @@ const OWN_KERNELS: [Entry; 11] = [
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only this kernel, or `shared`, `own`, `varied`, `gemm`, `copies`, `operations`, `winograd`,
+    /// Run only this kernel, or `shared`, `own`, `varied`, `growth`, `gemm`, `copies`, `operations`, `winograd`,
     /// `maxwell`, `timed`, `checks`, `oclgrind` (only when named), `decode`, `process` or `exec`; may be repeated
     #[arg(long)]
     kernel: Vec<String>,
@@ -121,6 +122,7 @@ fn kernels_and_process(args: &Args) -> Result<()> {
             "shared",
             "own",
             "varied",
+            "growth",
             "gemm",
             "copies",
             "maxwell",
@@ -161,6 +163,13 @@ fn kernels_and_process(args: &Args) -> Result<()> {
         winograd::measure(args.simd.unwrap_or_else(SimdLevel::best), args.reps)?;
     }
     for vendor in args.vendors() {
+        if args.wants("growth") {
+            growth::measure(
+                vendor,
+                args.simd.unwrap_or_else(SimdLevel::best),
+                args.reps.min(3),
+            )?;
+        }
         if args.wants("timed") {
             timed::measure(vendor, all_kernels(vendor)?, args.reps.min(2))?;
         }

@@ -1,6 +1,5 @@
-//! What half-precision, conversion and special-function instructions cost, beside `FFMA`.
+//! What instructions that could miss the vectorised paths cost, beside a fused multiply-add.
 
-use std::fmt::Write;
 use std::fs;
 
 use anyhow::Result;
@@ -47,6 +46,30 @@ const OPERATIONS: &[(&str, &str)] = &[
     ("DADD.RZ", "mov.b64 w, {x, x}; add.rz.f64 w, w, w; mov.b64 {_, y}, w;"),
 ];
 
+/// Operand 0 is a result of 64 bits, and 1 its source; 2 and 3 are the same in 32. Operand 4 is a
+/// lane's offset in the buffer that 5 describes.
+#[rustfmt::skip]
+const AMD_OPERATIONS: &[(&str, &str)] = &[
+    ("v_fma_f32", "v_fma_f32 %2, %3, %3, %3"),
+    ("DPP row_shr", "v_add_f32_dpp %2, %3, %3 row_shr:1 bound_ctrl:0"),
+    ("DPP quad_perm", "v_mov_b32_dpp %2, %3 quad_perm:[1,0,3,2]"),
+    ("DPP row_bcast", "v_add_u32_dpp %2, %3, %3 row_bcast:15 row_mask:0xa"),
+    ("SDWA sources", "v_add_u32_sdwa %2, %3, %3 src0_sel:BYTE_1 src1_sel:WORD_1"),
+    ("SDWA result", "v_or_b32_sdwa %2, %3, %3 dst_sel:WORD_1 dst_unused:UNUSED_PAD src0_sel:BYTE_0"),
+    ("SDWA f16 to f32", "v_cvt_f32_f16_sdwa %2, %3 src0_sel:WORD_1"),
+    ("v_pk_fma_f16", "v_pk_fma_f16 %2, %3, %3, %3"),
+    ("v_pk_max_f16", "v_pk_max_f16 %2, %3, %3 op_sel:[0,1]"),
+    ("v_pk_add_u16", "v_pk_add_u16 %2, %3, %3"),
+    ("v_pk_mul_lo_u16", "v_pk_mul_lo_u16 %2, %3, %3"),
+    ("v_pk_fma_f32", "v_pk_fma_f32 %0, %1, %1, %1"),
+    ("v_dot2_f32_f16", "v_dot2_f32_f16 %2, %3, %3, %3"),
+    ("buffer load", "buffer_load_dword %2, %4, %5, 0 offen"),
+    ("buffer load, 8", "buffer_load_dwordx2 %0, %4, %5, 0 offen"),
+    ("buffer store", "buffer_store_dword %3, %4, %5, 0 offen"),
+    // It runs a lane at a time.
+    ("v_cubeid_f32", "v_cubeid_f32 %2, %3, %3, %3"),
+];
+
 const UNROLLED: usize = 32;
 const ROUNDS: usize = 500;
 
@@ -64,29 +87,79 @@ st.global.b32 [at], x; }}\n"
     )
 }
 
-pub fn measure(simd: SimdLevel, reps: u32) -> Result<()> {
-    let mut ptx = String::from(".version 8.0 .target sm_90 .address_size 64\n");
-    for (number, (_, operation)) in OPERATIONS.iter().enumerate() {
-        write!(ptx, "{}", kernel(number, operation))?;
-    }
-    let source = tools::scratch("bench")?.join("operations.ptx");
-    fs::write(&source, ptx)?;
-    let binary = source.with_extension("cubin");
-    compile(&source, "sm_90", &[], &binary)?;
-    let module = Module::open(binary)?;
+fn amd_kernel(number: usize, operation: &str) -> String {
+    format!(
+        r#"extern "C" __attribute__((global)) void k{number}(unsigned *data, unsigned) {{
+  unsigned lane = __builtin_amdgcn_workitem_id_x(), x = data[2 * lane], y = 0;
+  unsigned long wide = x * 0x100000001ul, result = 0, address = (unsigned long)data;
+  unsigned __attribute__((ext_vector_type(4))) buffer = {{(unsigned)address, (unsigned)(address >> 32), 512, 0x20000}};
+#pragma nounroll
+  for (int round = 0; round < {ROUNDS}; round++)
+    asm volatile("s_nop 4\n.rept {UNROLLED}\n{operation}\ns_waitcnt vmcnt(0)\n.endr"
+                 : "+&v"(result), "+&v"(wide), "+&v"(y), "+&v"(x) : "v"(8 * lane), "s"(buffer));
+}}
+"#
+    )
+}
 
+pub fn measure(simd: SimdLevel, reps: u32) -> Result<()> {
+    let kernels = |operations: &[(&str, &str)], kernel: fn(usize, &str) -> String| {
+        String::from_iter(
+            operations
+                .iter()
+                .enumerate()
+                .map(|(number, it)| kernel(number, it.1)),
+        )
+    };
+    let ptx = format!(
+        ".version 8.0 .target sm_90 .address_size 64\n{}",
+        kernels(OPERATIONS, kernel)
+    );
+    println!("\n{:<17}{:>9}{:>9}", "with one LOP3", "ns", "/ first");
+    time(
+        OPERATIONS,
+        &built("operations.ptx", &ptx, "sm_90")?,
+        32,
+        simd,
+        reps,
+    )?;
+    println!("\n{:<17}{:>9}{:>9}", "gfx942", "ns", "/ first");
+    let hip = kernels(AMD_OPERATIONS, amd_kernel);
+    time(
+        AMD_OPERATIONS,
+        &built("operations.hip", &hip, "gfx942")?,
+        64,
+        simd,
+        reps,
+    )
+}
+
+fn built(name: &str, text: &str, arch: &str) -> Result<Module> {
+    let source = tools::scratch("bench")?.join(name);
+    fs::write(&source, text)?;
+    let binary = source.with_extension(arch);
+    compile(&source, arch, &[], &binary)?;
+    Ok(Module::open(binary)?)
+}
+
+fn time(
+    operations: &[(&str, &str)],
+    module: &Module,
+    lanes: u32,
+    simd: SimdLevel,
+    reps: u32,
+) -> Result<()> {
     // Ordinary numbers, as floats and as pairs of halves.
-    let data = Vec::from_iter((0..32u32).map(|lane| 0x3e00_3a00 + lane * 0x0013_0031));
-    let mut best = vec![f64::INFINITY; OPERATIONS.len()];
+    let data = Vec::from_iter((0..128u32).map(|at| 0x3e00_3a00 + at % 32 * 0x0013_0031));
+    let mut best = vec![f64::INFINITY; operations.len()];
     for _ in 0..reps {
         for (number, best) in best.iter_mut().enumerate() {
-            let workload = Workload::new("operations", &format!("k{number}")).linear(32, 32);
-            let run = workload.input(&data).value(0u32).check(&module, 1, simd)?;
+            let workload = Workload::new("operations", &format!("k{number}")).linear(lanes, lanes);
+            let run = workload.input(&data).value(0u32).check(module, 1, simd)?;
             *best = best.min(run.seconds);
         }
     }
-    println!("\n{:<17}{:>9}{:>9}", "with one LOP3", "ns", "/ FFMA");
-    for ((name, _), seconds) in OPERATIONS.iter().zip(&best) {
+    for ((name, _), seconds) in operations.iter().zip(&best) {
         let nanoseconds = seconds * 1e9 / (UNROLLED * ROUNDS) as f64;
         println!("{name:<17}{nanoseconds:>9.1}{:>9.2}", seconds / best[0]);
     }

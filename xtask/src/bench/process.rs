@@ -13,7 +13,7 @@ use super::table::verdict;
 use crate::tools;
 
 const START_RUNS: usize = 51;
-const START_TARGET_MS: f64 = 10.0;
+const START_TARGET_MS: f64 = 4.0;
 const MEMORY_TARGET_MIB: f64 = 64.0;
 const MIB: u64 = 1 << 20;
 

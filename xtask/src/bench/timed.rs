@@ -44,7 +44,7 @@ pub(super) fn measure(
         (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
     };
     println!(
-        "| Geometric mean (at most 20, and 40 for each; at least 1.6) | | {:.1} | {:.2} |",
+        "| Geometric mean (at most 12, and 40 for each; at least 1.6) | | {:.1} | {:.2} |",
         mean(&costs),
         mean(&gains)
     );

@@ -10,6 +10,8 @@ use crate::programs::{build::toolkit, run::path_with};
 use crate::tools;
 
 const GPU: &str = "h100";
+/// The probes whose facts are the API's answers, and not times.
+const OF_THE_API: [&str; 3] = ["device", "errors", "edges"];
 const REFUSED: &str = "CUDA_ERROR_NOT_SUPPORTED from a kernel";
 
 #[derive(clap::Args)]
@@ -67,6 +69,9 @@ pub fn run(args: &Args) -> Result<()> {
             found.len()
         );
         problems += found.len();
+        if OF_THE_API.contains(&&**probe) {
+            compare_facts(&recording)?;
+        }
         // The archive's own cycles mean nothing, as it was not timed. The rest of that path must work.
         let timed = warpsim_hardware::cycles(&recording, gpu, |_| true)?;
         if !timed.is_empty() {
@@ -78,6 +83,30 @@ pub fn run(args: &Args) -> Result<()> {
         problems == 0,
         "the kit and the simulator disagree in {problems} cases"
     );
+    Ok(())
+}
+
+/// Lists where the simulator's answers are not the recorded ones. Some depend on the card and the driver.
+fn compare_facts(simulated: &Recording) -> Result<()> {
+    let name = format!("{GPU}/{}.tar.xz", simulated.header.probe);
+    let path = warpsim_hardware::folder().join(&name);
+    if !path.exists() {
+        println!("  there is no {name} to compare its facts with");
+        return Ok(());
+    }
+    for recorded in Recording::open(&path)?.cases {
+        match simulated
+            .cases
+            .iter()
+            .find(|case| case.name == recorded.name)
+        {
+            Some(case) => recorded
+                .facts_unlike(case)
+                .iter()
+                .for_each(|fact| println!("  {fact}")),
+            None => println!("  {} is missing", recorded.name),
+        }
+    }
     Ok(())
 }
 

@@ -105,6 +105,21 @@ impl Case {
         })
     }
 
+    /// Each of its facts that another run of the same case lacks, or has otherwise. A key that comes
+    /// more than once is matched in order.
+    pub fn facts_unlike(&self, other: &Case) -> Vec<String> {
+        let mut others = Vec::from_iter(other.facts());
+        let unlike = self.facts().filter_map(|(key, value)| {
+            let at = others.iter().position(|other| other.0 == key);
+            match at.map(|at| others.remove(at).1) {
+                Some(found) if found == value => None,
+                Some(found) => Some(format!("{}: {key} is {found}, not {value}", self.name)),
+                None => Some(format!("{}: {key} is missing", self.name)),
+            }
+        });
+        unlike.collect()
+    }
+
     /// Whether it has any result that a replay must equal.
     pub fn has_values(&self) -> bool {
         let demanded = |step: &Step| matches!(step, Step::Keep { .. } | Step::Checksum { .. });
