@@ -218,6 +218,7 @@ impl Image for Loaded {
         let mut sections = cubin.reachable(entry).into_iter();
         program.waits_lost = sections.any(|section| cubin.lacks_control_codes(section));
         program.rules = Some(lower::rules(cubin.architecture));
+        program.coherence = lower::coherence(cubin.architecture);
         let plan = self.plan(kernel, &program)?;
         self.plans[kernel].get_or_init(|| plan);
         Ok(program)

@@ -118,7 +118,7 @@ impl Kernel {
                 Roles::of(self.program()),
             )
         });
-        let mut checker = Checker::new(code, roles, launch);
+        let mut checker = Checker::new(&code.program, roles, launch, memory);
         let mut job = Job::new(code, launch, memory, monitor);
         let observer: *mut (dyn Observer + '_) = &raw mut checker;
         // SAFETY: only the lifetime changes, and the job is not run again once the checker is used.

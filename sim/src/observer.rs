@@ -1,11 +1,12 @@
 //! Watching a kernel's micro-ops as they run. Only code that was bound to be observed pays for it.
 
 use crate::AccessKind;
+use crate::check::{Running, Touch};
 use crate::ir::{Access, Instruction, Program};
-use crate::machine::{Arrival, Pause};
+use crate::machine::{Arrival, Pause, Span};
 
 /// A micro-op that is about to run. Both numbers are indices into its [`Program`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Site {
     pub instruction: u32,
     pub micro_op: u32,
@@ -27,20 +28,22 @@ pub(crate) trait Observer {
     /// The size of the last operation, where only running it tells.
     fn product(&mut self, product: ProductSize);
 
-    /// With [`Probes::values`], before a store: the first word of each lane, and then the next.
-    fn data(&mut self, _words: &[u32]) {}
+    /// Shared or tensor memory that it touches.
+    fn span(&mut self, _span: &Span) {}
 
-    /// Likewise before any micro-op but an access or control flow. For a lane operation, `flag` is the
-    /// first that it reads.
-    fn compute(&mut self, _site: Site, _flag: u64) {}
+    /// With [`Probes::values`], in place of [`Self::access`].
+    fn touch(&mut self, _touch: &Touch, _warp: &mut Running) {}
 
-    /// Likewise before an instruction that branches or exits, with its guard not yet applied.
-    fn branch(&mut self, _site: Site) {}
+    /// Likewise before any other micro-op that may read undefined bits.
+    fn tainted(&mut self, _site: Site, _warp: &mut Running) {}
+
+    /// Likewise beside an instruction whose guard has some.
+    fn tainted_guard(&mut self, _site: Site, _warp: &mut Running) {}
 
     fn event(&mut self, _event: Event) {}
 }
 
-/// What orders warps. Only the last two come from any driver but the canonical one.
+/// What orders warps. Those of clusters and slices come only from the canonical driver.
 #[derive(Clone, Copy)]
 pub(crate) enum Event {
     /// The cluster with this number starts, or goes on after it [gave way](Event::GaveWay).
@@ -57,10 +60,16 @@ pub(crate) enum Event {
         arrival: Arrival,
         ready: u64,
     },
-    /// The warp arrives at the phase barrier at this address, or starts work that will.
-    Signals(u32),
-    /// It finds that barrier's phase complete.
-    Passes(u32),
+    /// The warp `signals` the phase barrier at this address, by arriving or by starting work that will.
+    /// Or else it finds a phase complete.
+    Phase {
+        barrier: u32,
+        is_odd: bool,
+        signals: bool,
+    },
+    /// With [`Probes::values`], an instruction's [`Sharing`](crate::ir::Sharing).
+    LanesMeet,
+    ProxyFence,
 }
 
 /// An observer that is lent to a whole launch, which then runs on one thread.
@@ -85,6 +94,6 @@ pub(crate) struct ProductSize {
 pub(crate) struct Probes {
     /// Picks the instructions that run only as the first of a slice of length zero.
     pub gated: fn(&Program, &Instruction) -> bool,
-    /// Whether to tell of every micro-op, and of calls to the host as operations.
+    /// Whether to follow undefined bits, and to tell of calls to the host as operations.
     pub values: bool,
 }

@@ -284,6 +284,9 @@ impl Device {
         (prepared.limits, prepared.seed) = (mode.limits(), mode.checks.seed);
         monitor.begin(kernel.name(), prepared.blocks());
         let (memory, threads) = (&self.memory, if is_exact { 1 } else { self.host.threads });
+        if !(mode.checks.thorough && is_chosen) {
+            memory.define_all();
+        }
         let (ran, measured) = match mode.timer.as_ref().filter(|_| is_chosen) {
             None if mode.checks.thorough && is_chosen => {
                 (bound.check(&prepared, memory, &monitor.core), None)

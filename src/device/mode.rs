@@ -91,6 +91,10 @@ impl Device {
         Arc::clone(&self.mode.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
+    pub(crate) fn is_checking(&self) -> bool {
+        self.mode().checks.thorough
+    }
+
     /// Later launches follow `options`, with cold caches and a whole budget. Threads and SIMD stay.
     pub(crate) fn change_mode(&self, options: Options) -> Result<()> {
         let mode = Mode::new(self.gpu, options)?.into();

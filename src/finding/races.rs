@@ -19,6 +19,11 @@ pub(super) fn noun(kind: AccessKind) -> &'static str {
 pub(super) fn race(race: &Race, place: &str, listing: &Listing) -> Finding {
     let fix = match race.remedy {
         Remedy::OneLane => "let one lane store there, or use an atomic",
+        Remedy::WarpBarrier => "put a `__syncwarp()` between them",
+        Remedy::Scope => "give both the scope of the device, and not of the block",
+        Remedy::ProxyFence => {
+            "put a `fence.proxy.async` after the store, before the barrier that follows it"
+        }
         Remedy::BlockBarrier => {
             "put a barrier (`__syncthreads()`) between them, or make both atomic"
         }
@@ -55,13 +60,13 @@ pub(super) fn undefined(undefined: &Undefined, listing: &Listing) -> Finding {
         Sink::Branch => "decides a branch",
         Sink::Address => "is used in an address",
     };
-    let (source, address) = match undefined.origin {
-        Origin::Register(address) => ("a register", Some(address)),
-        Origin::Shared(address) => ("shared memory", Some(address)),
-        Origin::Local(address) => ("the thread's stack", Some(address)),
-        Origin::Unread => ("a register", None),
+    let source = match undefined.origin {
+        Origin::Register => "a register",
+        Origin::Shared => "shared memory",
+        Origin::Local => "the thread's stack",
+        Origin::Global => "global memory",
     };
-    let related = address.and_then(|address| listing.locate(address));
+    let related = listing.locate(undefined.read_at);
     let message = format!(
         "an undefined value {effect}\n  it was read from {source} that nothing had written{}",
         line(&related)

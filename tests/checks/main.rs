@@ -2,6 +2,7 @@
 
 mod gallery;
 mod hazards;
+mod pairs;
 mod running;
 #[allow(dead_code, reason = "the other suite uses the rest")]
 #[path = "../cli/sandbox.rs"]

@@ -7,7 +7,7 @@ use warpsim_sim::ir::{Dependence, Lateness, Reg, Rules, Spacing, Through};
 use super::FIRST_ACCUMULATOR;
 use super::operands::register;
 use crate::Arch;
-use crate::encoding::{Extension, Format, Instruction, M0, Mod, Special, VCC, Value};
+use crate::encoding::{Extension, Format, Instruction, M0, Special, VCC, Value};
 use crate::table::{Action, Role, Traits};
 
 /// The marks.
@@ -54,7 +54,6 @@ pub(super) static RULES: Rules = Rules {
     least_stall: 1,
     registers: &[VECTORS, SCALARS],
     // Vector caches write through, so a wait is all that a release may need.
-    needs_fences: false,
     name,
     wait: |counter, most| {
         let name = ["vmcnt", "expcnt", "lgkmcnt"][counter];
@@ -86,8 +85,6 @@ pub(super) fn of(instruction: &Instruction) -> Dependence {
         results,
         marks,
         merges: marks & (VMEM | LDS) != 0 && instruction.row.name.contains("_d16"),
-        is_atomic: marks == VMEM
-            && instruction.modifier(Mod::Sc0) | instruction.modifier(Mod::Sc1) != 0,
         ..Dependence::default()
     }
 }

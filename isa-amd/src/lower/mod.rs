@@ -27,7 +27,7 @@ use std::cell::Cell;
 
 use warpsim_sim::alu::{Logic, Move64};
 use warpsim_sim::ir::{
-    Builder, Fidelity, Flag, FlagDst, MicroOp, Program, Reg, Schedule, Scope, Src,
+    Builder, Coherence, Fidelity, Flag, FlagDst, MicroOp, Program, Reg, Schedule, Scope, Src,
 };
 use warpsim_sim::module::Error;
 
@@ -116,6 +116,10 @@ pub(crate) fn program(object: &CodeObject, kernel: &Kernel, image: u64) -> Resul
     Ok(Program {
         rules,
         read_only: crate::launch::argument_memory(kernel),
+        coherence: Coherence {
+            lanes_drift: false,
+            marks_stores: descriptor.arch >= crate::Arch::Gfx942,
+        },
         ..b.finish(entry)
     })
 }

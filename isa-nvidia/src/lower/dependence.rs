@@ -53,7 +53,6 @@ const fn with(spacings: &'static [Spacing], least_stall: u8) -> Rules {
         spacings,
         least_stall,
         registers: &[VECTORS, UNIFORMS, PREDICATES, UNIFORM_PREDICATES],
-        needs_fences: true,
         name,
         wait: |barrier, most| match most {
             0 => format!("wait on barrier {barrier}"),

@@ -5,7 +5,7 @@ use warpsim_sim::alu::{Select, Select64, Shift};
 use warpsim_sim::ir::{Alu, Builder, Dst, Fidelity, Flag, FlagDst, MicroOp, Reg, Scope, Src};
 
 use super::suffixes::Suffixes;
-use super::{Lowered, UNHEEDED, constant, dependence};
+use super::{Lowered, UNHEEDED, constant, dependence, sharing};
 use crate::sass::value::{Arg, Value};
 use crate::sass::{Arch, Instruction};
 
@@ -51,6 +51,7 @@ impl<'a> Lowering<'a> {
         };
         lower(&mut lowering)?;
         dependence::describe(lowering.builder, arch, form.name, form.uniform);
+        sharing::describe(lowering.builder, form.name);
         if lowering.suffixes.all_heeded() && lowering.unheeded_parts == 0 {
             Ok(())
         } else {

@@ -17,6 +17,7 @@ pub(crate) mod maxwell;
 pub(crate) mod memory;
 pub(crate) mod names;
 mod operands;
+mod sharing;
 pub(crate) mod special;
 mod suffixes;
 pub(crate) mod video;
@@ -32,6 +33,7 @@ use crate::sass::{self, Control};
 pub(crate) use dependence::rules;
 use lowering::Lowering;
 pub(crate) use operands::REGISTER_FILES;
+pub(crate) use sharing::coherence;
 
 /// An error says why this instruction cannot be simulated.
 pub(crate) type Lowered<T = ()> = Result<T, &'static str>;

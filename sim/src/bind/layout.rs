@@ -27,6 +27,8 @@ pub(crate) struct Layout {
     pub bank_words: Vec<BankWord>,
     /// For each kind of register, its place by number.
     places: [Vec<Option<u16>>; 4],
+    /// Likewise its shade, in checked code.
+    shades: [Vec<Option<u16>>; 4],
     constants: HashMap<Src, WordAt>,
 }
 
@@ -38,6 +40,7 @@ impl Layout {
             words: vec![0; word::FIXED],
             bank_words: Vec::new(),
             places: Default::default(),
+            shades: Default::default(),
             constants: HashMap::from([(Src::ZERO, WordAt(word::ZERO as u16))]),
         }
     }
@@ -84,6 +87,25 @@ impl Layout {
         places.resize(places.len().max(number + 1), None);
         places[number] = Some(place);
         place
+    }
+
+    /// The first of the words that tell which of a register's bits are undefined, all of which start
+    /// as ones. The mask of active lanes has none.
+    pub(super) fn shade(&mut self, reg: Reg) -> Option<u16> {
+        let (kind, number) = reg.slot();
+        if self.find_shade(reg).is_none() && !matches!(reg, Reg::Active(_)) {
+            let (first, shades) = (self.words.len(), &mut self.shades[kind]);
+            shades.resize(shades.len().max(number + 1), None);
+            shades[number] = Some(first as u16);
+            let bits = if reg.is_vector() { self.lanes } else { 32 };
+            self.words.resize(first + 1 + bits / 32, !0);
+        }
+        self.find_shade(reg)
+    }
+
+    pub fn find_shade(&self, reg: Reg) -> Option<u16> {
+        let (kind, number) = reg.slot();
+        (*self.shades[kind].get(number)?).filter(|_| !matches!(reg, Reg::Active(_)))
     }
 
     /// The place of a destination that must be of the given kind.

@@ -2,6 +2,7 @@
 
 mod alu;
 mod asynchronous;
+mod check;
 mod control;
 mod cross_lane;
 mod host;
@@ -225,6 +226,7 @@ impl<'a> Binder<'a> {
         }
         self.complete_groups(instruction);
         self.instruction(instruction);
+        self.check_instruction(instruction, true);
         self.doze(instruction);
         let end = instruction.address.wrapping_add(instruction.size.into());
         if program
@@ -290,6 +292,7 @@ impl<'a> Binder<'a> {
         }
         if let Some(control) = control {
             self.micro_op = body.end as u32;
+            self.check_operation(&self.program.ops[body.end]);
             self.control(control, passed);
         }
         if let Some(at) = entered {
@@ -302,7 +305,7 @@ impl<'a> Binder<'a> {
         // With no lane, the instruction must write nothing.
         let merges = |dst: &FlagDst| !matches!(dst, FlagDst::Replace(_));
         !self.reads_active
-            && !self.probes_values()
+            && (!self.probes_values() || self.is_checked_alone())
             && match op {
                 MicroOp::Alu(alu) => alu.scope == Scope::Lanes && alu.flags_out.iter().all(merges),
                 MicroOp::FlagLogic { scope, dst, .. } => *scope == Scope::Lanes && merges(dst),

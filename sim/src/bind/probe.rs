@@ -3,7 +3,7 @@
 use super::Binder;
 use super::op::Op;
 use crate::handlers::probe;
-use crate::ir::{Control, Instruction, MicroOp};
+use crate::ir::{Instruction, MicroOp};
 
 impl Binder<'_> {
     pub(super) fn probes_values(&self) -> bool {
@@ -18,16 +18,7 @@ impl Binder<'_> {
         {
             self.push(self.op::<probe::Gate>());
         }
-        let last = self.program.ops_of(instruction).last();
-        let leaves = matches!(
-            last,
-            Some(MicroOp::Control(
-                Control::Branch { .. } | Control::Exit { .. } | Control::Pop { .. }
-            ))
-        );
-        if leaves && self.probes_values() {
-            self.push(self.op::<probe::Branch>());
-        }
+        self.check_instruction(instruction, false);
     }
 
     /// Before an instruction that a register hazard may reach.
@@ -41,18 +32,9 @@ impl Binder<'_> {
 
     /// Before an access, which `op` has the address of.
     pub(super) fn probe_access(&mut self, op: &Op) {
-        if self.probes_values()
-            && matches!(
-                self.program.ops[self.micro_op as usize],
-                MicroOp::Store { .. }
-            )
-        {
-            self.push(Op {
-                run: self.handlers.of::<probe::Data>(),
-                ..*op
-            });
-        }
-        if self.probes.is_some() {
+        if self.probes_values() {
+            self.check_access(op);
+        } else if self.probes.is_some() {
             self.watches += 1;
             self.push(Op {
                 run: self.handlers.of::<probe::Access>(),
@@ -68,20 +50,6 @@ impl Binder<'_> {
         {
             self.push(self.op::<probe::Operation>());
         }
-        if !self.probes_values() {
-            return;
-        }
-        let mut compute = self.op::<probe::Compute>();
-        match op {
-            MicroOp::Alu(alu) => compute.flags_in[0] = self.layout.flag(alu.flags_in[0]),
-            MicroOp::Host(_) => self.push(self.op::<probe::Operation>()),
-            MicroOp::FlagLogic { .. }
-            | MicroOp::CrossLane(_)
-            | MicroOp::Indexed(_)
-            | MicroOp::Matrix(_)
-            | MicroOp::Async(_) => {}
-            _ => return,
-        }
-        self.push(compute);
+        self.check_operation(op);
     }
 }

@@ -8,6 +8,7 @@ mod race;
 mod seed;
 mod spin;
 mod ticket;
+mod touch;
 mod undefined;
 
 pub(crate) use checker::{Checker, PROBES};
@@ -19,4 +20,6 @@ pub(crate) use race::Roles;
 pub use race::{Race, Remedy, Rival};
 pub(crate) use seed::Dice;
 pub(crate) use spin::{Digest, Repeats, Stillness};
+pub(crate) use touch::{Running, Touch, shared_pitch};
 pub use undefined::{Origin, Sink, Undefined};
+pub(crate) use undefined::{has_effect, lone_operation};

@@ -5,6 +5,7 @@
 
 pub(crate) mod alu;
 pub(crate) mod asynchronous;
+pub(crate) mod check;
 pub(crate) mod control;
 pub(crate) mod cross_lane;
 pub(crate) mod flags;

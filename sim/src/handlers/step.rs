@@ -8,8 +8,10 @@ use std::marker::PhantomData;
 
 use crate::Cause;
 use crate::bind::op::{FlagAt, Op, WordAt, row, word};
+use crate::check::Running;
 use crate::ir::MicroOp;
 use crate::machine::{Context, Pause};
+use crate::observer::{Observer, Site};
 use crate::simd::{Row, Simd};
 
 /// The op to go on with, or null to end the slice.
@@ -60,6 +62,40 @@ impl<'a, S: Simd, const W: usize> Step<'a, S, W> {
     #[inline(always)]
     pub fn micro_op(&self) -> &'a MicroOp {
         &self.context.code.program.ops[self.op.micro_op as usize]
+    }
+
+    #[inline(always)]
+    pub fn site(&self, lanes: u64) -> Site {
+        Site {
+            instruction: self.op.instruction,
+            micro_op: self.op.micro_op,
+            lanes,
+        }
+    }
+
+    /// The observer of checked code, and the warp for it to look at.
+    #[inline(always)]
+    pub fn observed(&mut self) -> (&mut dyn Observer, Running<'_, 'a>) {
+        let (layout, observer) = (&self.context.code.layout, self.context.observer);
+        // SAFETY: see the module. A driver lends its observer for as long as a warp runs.
+        unsafe {
+            let warp = Running {
+                rows: std::slice::from_raw_parts(self.rows, layout.rows * W),
+                words: std::slice::from_raw_parts_mut(self.words, layout.words.len()),
+                context: self.context,
+            };
+            (&mut *observer.expect("checked code has one"), warp)
+        }
+    }
+
+    /// Lends `work` this step with the next op, which holds what its own has no room for.
+    #[inline(always)]
+    pub fn with_next<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        // SAFETY: the code ends with an op that looks no further.
+        let own = std::mem::replace(&mut self.op, unsafe { &*self.at.add(1) });
+        let result = work(self);
+        self.op = own;
+        result
     }
 
     /// The places of this op's listed registers, and of others after them.

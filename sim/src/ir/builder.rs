@@ -41,6 +41,7 @@ impl Builder {
             waits_lost: false,
             rules: None,
             read_only: None,
+            coherence: Default::default(),
             instructions: Vec::new(),
             ops: Vec::new(),
         };
@@ -71,6 +72,7 @@ impl Builder {
             schedule,
             hints: Default::default(),
             dependence: Default::default(),
+            sharing: Default::default(),
             fidelity,
             ops: at..at,
         };

@@ -35,8 +35,6 @@ pub struct Dependence {
     pub merges: bool,
     /// Whether earlier instructions have read their sources by the time that it ends.
     pub drains: bool,
-    /// Whether its load or store is atomic at some scope, however narrow.
-    pub is_atomic: bool,
 }
 
 /// The registers that a [`Spacing`] is about: written by the first instruction, and read by the second.
@@ -67,8 +65,6 @@ pub struct Rules {
     pub least_stall: u8,
     /// The registers that can have hazards. The rest are interlocked, or are the front end's own.
     pub registers: &'static [RangeInclusive<Reg>],
-    /// Whether a store reaches other blocks in order only through a [fence](super::MicroOp::Fence).
-    pub needs_fences: bool,
     pub name: fn(Reg) -> String,
     /// Says how to wait until a counter is at most a number.
     pub wait: fn(usize, u8) -> String,

@@ -17,6 +17,7 @@ mod micro_op;
 mod operand;
 mod print;
 mod program;
+mod sharing;
 mod tensor_product;
 mod uses;
 
@@ -37,5 +38,6 @@ pub use matrix::{
 pub use micro_op::{Alu, CrossLane, Inactive, Indexed, MicroOp, Reduction, Scope, VoteTest};
 pub use operand::{Dst, Flag, FlagDst, Reg, Special, Src, Value};
 pub use program::{COUNTERS, Fidelity, Instruction, Program, Schedule};
+pub use sharing::{Coherence, Sharing, Strength};
 pub use tensor_product::{Plan, Planner, RowLayout, TensorFactor, TensorProduct};
 pub use uses::Usage;

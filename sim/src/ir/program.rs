@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Dependence, Flag, Hints, MicroOp, ReadOnly, Rules};
+use super::{Coherence, Dependence, Flag, Hints, MicroOp, ReadOnly, Rules, Sharing};
 
 /// How many dependence counters a warp has.
 pub const COUNTERS: usize = 8;
@@ -47,6 +47,7 @@ pub struct Instruction {
     pub schedule: Schedule,
     pub hints: Hints,
     pub dependence: Dependence,
+    pub sharing: Sharing,
     pub fidelity: Fidelity,
     /// Its place in [`Program::ops`].
     pub ops: Range<usize>,
@@ -70,6 +71,7 @@ pub struct Program {
     /// With none, its schedules are not checked.
     pub rules: Option<&'static Rules>,
     pub read_only: Option<ReadOnly>,
+    pub coherence: Coherence,
     /// In rising order of address.
     pub instructions: Vec<Instruction>,
     pub ops: Vec<MicroOp>,

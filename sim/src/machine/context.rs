@@ -89,7 +89,7 @@ pub(crate) struct Context<'a> {
     /// Made by the first matrix instruction.
     pub workspace: Option<Box<Workspace>>,
     /// Lent while a warp of observed code runs.
-    pub(super) observer: Option<*mut dyn Observer>,
+    pub observer: Option<*mut dyn Observer>,
     /// So many ticks of [`Special::Time`](crate::ir::Special::Time) pass in so many of the clock.
     pub time_rate: (u64, u64),
 }

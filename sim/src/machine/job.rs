@@ -86,7 +86,7 @@ impl<'a> Job<'a> {
     }
 
     /// A word of a constant bank, with zeros for the bytes past its end.
-    pub(super) fn bank_word(&self, bank: u8, offset: u32) -> u32 {
+    pub fn bank_word(&self, bank: u8, offset: u32) -> u32 {
         let places: [usize; 4] = std::array::from_fn(|at| offset as usize + at);
         u32::from_le_bytes(match self.launch.constants.get(usize::from(bank)) {
             Some(Bank::Bytes(bytes)) => places.map(|at| bytes.get(at).copied().unwrap_or(0)),

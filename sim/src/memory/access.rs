@@ -105,6 +105,9 @@ impl Memory {
         let _user = self.user();
         let start = self.state().locate(address, bytes, rights)?;
         if rights == Rights::ReadWrite {
+            self.blanks.write(address, bytes);
+        }
+        if rights == Rights::ReadWrite {
             self.note_write(address, bytes);
         }
         Ok(Span { start, _user })
@@ -130,6 +133,7 @@ impl Memory {
         let to = state.locate(to, bytes, Rights::ReadWrite)?;
         let from = state.locate(from, bytes, Rights::Read)?;
         drop(state);
+        self.blanks.write(address, bytes);
         self.note_write(address, bytes);
         // SAFETY: both are that long, and stay mapped.
         unsafe { to.copy_from(from, bytes as usize) };

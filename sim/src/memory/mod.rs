@@ -4,6 +4,7 @@
 //! only while no launch or copy is under way, so a race in a program cannot harm the simulator.
 
 mod access;
+mod blank;
 mod launches;
 mod mapped;
 mod pages;
@@ -20,6 +21,8 @@ use std::sync::{Arc, Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 pub(crate) use access::Extent;
 pub use access::Span;
+use blank::Blanks;
+pub(crate) use blank::{Defined, Stretch};
 use launches::Launches;
 pub(crate) use launches::Running;
 pub use mapped::Backing;
@@ -51,6 +54,7 @@ pub struct Memory {
     /// How many launches and [`Span`]s hold host addresses.
     users: AtomicUsize,
     launches: Launches,
+    blanks: Blanks,
     heap_index: Mutex<Option<u64>>,
     /// Only a replay has them noted.
     writes: Option<Mutex<Writes>>,
@@ -148,6 +152,7 @@ impl Memory {
             state: RwLock::new(state),
             users: AtomicUsize::new(0),
             launches: Launches::default(),
+            blanks: Blanks::default(),
             heap_index: Mutex::default(),
             writes: None,
             claim,
@@ -253,6 +258,7 @@ impl Memory {
             None => state.regions.remove(&address),
         };
         let Entry { region, store, .. } = entry.ok_or_else(|| state.missing(address, 0))?;
+        self.blanks.forget(address);
         let (device, heap) = charges(region.kind, region.size);
         (state.used, state.heap_used) = (state.used - device, state.heap_used - heap);
         match store {

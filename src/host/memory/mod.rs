@@ -88,6 +88,10 @@ impl Current {
             _ => "an allocation",
         };
         let address = self.memory().allocate_as(kind, bytes, label)?;
+        // The host may write any other kind behind our back.
+        if kind == Kind::Device && self.state.host.device.is_checking() {
+            self.memory().leave_undefined(address, bytes);
+        }
         Ok(self.block(context, address, bytes, kind))
     }
 

@@ -6,7 +6,7 @@ mod scalar;
 
 use warpsim_sim::alu::ShiftAdd;
 use warpsim_sim::ir::{
-    Access, Address, AtomicOp, Bounds, MicroOp, Reg, Scope, Space, Special, Src,
+    Access, Address, AtomicOp, Bounds, MicroOp, Reg, Scope, Space, Special, Src, Strength,
 };
 use warpsim_sim::num::{FloatMode, Flush, Nan};
 
@@ -15,7 +15,7 @@ use super::operands::{scalar, words};
 use super::vector::Rest;
 use crate::Arch;
 use crate::encoding::{Format, M0, Mod, Value};
-use crate::table::{Atomic, Part, Role, Traits, Transfer, Type};
+use crate::table::{Action, Atomic, Part, Role, Traits, Transfer, Type};
 
 /// What an instruction does at its address.
 #[derive(Clone, Copy)]
@@ -81,6 +81,10 @@ impl Lowering<'_> {
         let (sc0, sc1) = (self.modifier(Mod::Sc0) == 1, self.modifier(Mod::Sc1) == 1);
         let is_coherent =
             sc1 || sc0 && (self.scope == Scope::Warp || self.instruction.arch < Arch::Gfx942);
+        // On an atomic, `sc0` asks for the old value instead.
+        if sc0 && !is_coherent && !matches!(self.instruction.row.action, Action::Atomic(..)) {
+            self.b.instruction().sharing.strength = Strength::Block;
+        }
         Access {
             address,
             bytes,

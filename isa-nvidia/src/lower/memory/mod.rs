@@ -6,7 +6,7 @@ pub(crate) mod constant;
 use warpsim_sim::alu::*;
 use warpsim_sim::ir::{
     Access, Address, Async, AsyncOp, BLOCK_STRIDE, Bounds, Flag, LOCAL_WINDOW, MicroOp, Queue,
-    SHARED_WINDOW, Scope, Space, Special, Src,
+    SHARED_WINDOW, Scope, Space, Special, Src, Strength,
 };
 
 use super::{Lowered, Lowering};
@@ -23,8 +23,10 @@ const HINTS: &[&str] = &[
 /// block, whose warps already take turns. Before Ampere, weak accesses have a scope too.
 pub(super) fn is_strong(l: &mut Lowering) -> bool {
     let ordered = l.has(".STRONG") || l.has(".MMIO");
-    l.builder.instruction().dependence.is_atomic = ordered;
     let wide = l.has(".GPU") || l.has(".SYS");
+    if ordered && !wide {
+        l.builder.instruction().sharing.strength = Strength::Block;
+    }
     l.ignore(&[
         ".CONSTANT",
         ".WEAK",

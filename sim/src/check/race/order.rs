@@ -1,227 +1,426 @@
 //! Happens-before among warps.
 //!
-//! A warp's run is cut into *epochs* wherever it synchronises, numbered in the order of the whole
-//! launch. Of its own cluster a warp knows each warp's latest epoch that comes before it. Of all others
-//! it knows one number, a *horizon*: what they had released by then comes before it. That can hide a
-//! race, but never invents one, and costs the same for any grid.
+//! A warp's run is cut into *epochs* wherever it synchronises. Each has a time, in the order of the
+//! whole launch. Of its own cluster a warp knows each warp's latest epoch that comes before it. That
+//! includes itself, since its lanes are ordered only up to where they last met. Of other clusters it
+//! knows one time, a *horizon*: what they had released by then comes before it. That can hide a race,
+//! but never invents one, and costs the same for any grid.
 
 use std::collections::HashMap;
 
+use super::shadow::Stamp;
+use crate::ir::Coherence;
 use crate::simd::lanes_of;
 
-pub(super) type Epoch = u32;
+pub(super) type Time = u32;
 
-#[derive(Clone, Default)]
-pub(super) struct Clock {
-    /// By the warp's number in the cluster. It may be empty.
-    warps: Vec<Epoch>,
-    /// For what has been fenced, and for the rest, which only a poll orders.
-    horizon: Epoch,
-    polled: Epoch,
-}
+/// After its warps, a clock has its horizon, and the one that it had at its last fence.
+const HORIZONS: usize = 2;
+/// The addresses of each memory share so many [`Point`]s.
+const SLOTS: usize = 64;
 
-impl Clock {
-    fn join(&mut self, other: &Clock) {
-        self.warps
-            .resize(self.warps.len().max(other.warps.len()), 0);
-        for (own, &other) in self.warps.iter_mut().zip(&other.warps) {
-            *own = other.max(*own);
-        }
-        (self.horizon, self.polled) = (
-            self.horizon.max(other.horizon),
-            self.polled.max(other.polled),
-        );
-    }
+/// An access to more slots than this counts as one to them all.
+const FEW_SLOTS: u32 = 4;
+
+pub(super) fn slot_of(address: u64) -> u64 {
+    1 << ((address / 8).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
 }
 
 /// Something that warps of one cluster release to and acquire from.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub(super) enum Point {
-    Barrier {
-        rank: u32,
-        id: u8,
-    },
-    /// The warps of a block that have exited.
-    Exits {
-        rank: u32,
-    },
+    /// What the cluster's fences have covered, and its proxy fences.
+    Fenced,
+    Proxied,
     /// The cluster's barrier, in even and in odd rounds.
     Cluster(bool),
-    Shared(u32),
-    /// Words of global memory share so many of these.
-    Global(u8),
+    /// For shared or global memory: a slot; all that have been released to many at once; and all releases.
+    Slot(bool, usize),
+    Scattered(bool),
+    Any(bool),
+    /// These belong to the running warp's block or team.
+    Barrier(u8),
+    Team,
+    /// The warps that have exited, of the block with this rank.
+    Exits(usize),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Warp {
+    /// That of its epoch, or 0 until it makes an access in it; and the last that it had.
+    time: Time,
+    last: Time,
+    /// The round of the cluster's barrier that it last arrived in.
+    round: bool,
+    /// What it is asleep on. It acquires that when it next does anything.
+    awaits: Option<Point>,
+}
+
+/// What has been released to a phase barrier, and how much of that its ended phases hold.
+struct Phase {
+    is_odd: bool,
+    released: Vec<Time>,
+    ended: Vec<Time>,
 }
 
 #[derive(Default)]
 pub(super) struct ClusterOrder {
-    /// The number in the launch of its first warp.
-    first: u32,
-    clocks: Vec<Clock>,
-    points: HashMap<Point, Clock>,
+    number: u32,
+    /// The time before it started.
+    start: Time,
+    warps: Vec<Warp>,
+    clocks: Vec<Time>,
+    /// A clock for each point, and whether it has been released to.
+    points: Vec<Time>,
+    is_set: Vec<bool>,
+    phases: HashMap<u32, Phase>,
 }
 
-/// How far each warp's work is visible to other clusters.
+/// How far a warp's work is visible to other clusters.
 #[derive(Clone, Copy, Default)]
 struct Visible {
-    released: Epoch,
-    fenced: Epoch,
+    released: Time,
+    fenced: Time,
+}
+
+/// How an access stands to what the running warp does now.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
+    Before,
+    /// It would come before, but for a fence.
+    Unfenced,
+    Apart,
 }
 
 pub(super) struct Order {
-    /// The warp of each epoch, by its number in the launch. Epoch 0 is before the launch.
-    owners: Vec<u32>,
+    coherence: Coherence,
+    /// In a block, and in a cluster.
+    block_warps: usize,
+    warps: usize,
+    now: Time,
+    /// The first time of each unbroken run of a cluster, and its number; and that of the present run.
+    runs: Vec<(Time, u32)>,
+    pub since: Time,
+    /// By the warp's number in the launch.
     visible: Vec<Visible>,
-    /// The latest release to each [`Point::Global`].
-    horizons: [Epoch; 256],
-    needs_fences: bool,
+    /// The latest release to each slot of global memory.
+    horizons: [Time; SLOTS],
     /// The running cluster, and the running warp's number in it.
     pub cluster: ClusterOrder,
     pub warp: usize,
 }
 
+#[inline]
+fn join(into: &mut [Time], from: &[Time]) {
+    (into.iter_mut().zip(from)).for_each(|(own, &other)| *own = other.max(*own));
+}
+
 impl Order {
-    pub fn new(needs_fences: bool) -> Order {
+    pub fn new(coherence: Coherence, block_warps: usize, blocks: usize) -> Order {
         Order {
-            owners: vec![u32::MAX],
+            coherence,
+            block_warps,
+            warps: block_warps * blocks,
+            now: 0,
+            runs: Vec::new(),
+            since: 1,
             visible: Vec::new(),
-            horizons: [0; 256],
-            needs_fences,
+            horizons: [0; SLOTS],
             cluster: ClusterOrder::default(),
             warp: 0,
         }
     }
 
-    /// Starts a cluster of so many warps.
-    pub fn start(&mut self, warps: usize) {
-        let clock = Clock {
-            warps: vec![0; warps],
-            ..Clock::default()
-        };
-        self.cluster = ClusterOrder {
-            first: self.visible.len() as u32,
-            clocks: vec![clock; warps],
-            points: HashMap::new(),
-        };
-        self.visible
-            .resize(self.visible.len() + warps, Visible::default());
-        (0..warps).for_each(|warp| self.tick(warp));
+    /// Whether a stamp has room for the running warp and its next epoch.
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.warps <= Stamp::WARPS && self.now < Stamp::LAST_TIME
     }
 
-    pub fn tick(&mut self, warp: usize) {
-        self.cluster.clocks[warp].warps[warp] = self.owners.len() as Epoch;
-        self.owners.push(self.cluster.first + warp as u32);
+    /// Makes the running cluster a new one.
+    pub fn start(&mut self, number: u64) {
+        let points = self.index(Point::Exits(self.warps / self.block_warps));
+        let (width, cluster) = (self.warps + HORIZONS, &mut self.cluster);
+        (cluster.number, cluster.start) = (number as u32, self.now);
+        cluster.warps.clear();
+        cluster.warps.resize(self.warps, Warp::default());
+        cluster.clocks.resize(self.warps * width, 0);
+        for clock in cluster.clocks.chunks_exact_mut(width) {
+            clock.fill(self.now);
+            clock[self.warps..].fill(0);
+        }
+        cluster.points.resize(points * width, 0);
+        cluster.is_set.clear();
+        cluster.is_set.resize(points, false);
+        cluster.phases.clear();
+    }
+
+    /// The running cluster starts or goes on.
+    pub fn resume(&mut self) {
+        self.since = self.now + 1;
+        self.cluster.warps.iter_mut().for_each(|warp| warp.time = 0);
+    }
+
+    fn index(&self, point: Point) -> usize {
+        const OWNED: usize = 8 + 2 * SLOTS;
+        let (blocks, rank) = (self.warps / self.block_warps, self.warp / self.block_warps);
+        match point {
+            Point::Fenced => 0,
+            Point::Proxied => 1,
+            Point::Cluster(round) => 2 + usize::from(round),
+            Point::Scattered(is_global) => 4 + usize::from(is_global),
+            Point::Any(is_global) => 6 + usize::from(is_global),
+            Point::Slot(is_global, slot) => 8 + SLOTS * usize::from(is_global) + slot,
+            Point::Barrier(id) => OWNED + 32 * rank + usize::from(id),
+            Point::Team => OWNED + 32 * rank + 16 + self.warp % self.block_warps / 4,
+            Point::Exits(rank) => OWNED + 32 * blocks + rank,
+        }
+    }
+
+    #[inline(always)]
+    fn row(&self, index: usize) -> std::ops::Range<usize> {
+        let width = self.warps + HORIZONS;
+        index * width..(index + 1) * width
+    }
+
+    #[inline(always)]
+    pub fn clock(&self) -> &[Time] {
+        &self.cluster.clocks[self.row(self.warp)]
+    }
+
+    #[inline(always)]
+    fn clock_mut(&mut self) -> &mut [Time] {
+        let row = self.row(self.warp);
+        &mut self.cluster.clocks[row]
+    }
+
+    /// What has been released to a point.
+    fn released(&self, point: Point) -> Option<&[Time]> {
+        let index = self.index(point);
+        self.cluster.is_set[index].then(|| &self.cluster.points[self.row(index)])
+    }
+
+    /// The time of an access that the running warp makes now.
+    #[inline(always)]
+    pub fn time(&mut self) -> Time {
+        match self.cluster.warps[self.warp].time {
+            0 => self.begin_epoch(),
+            time => time,
+        }
+    }
+
+    fn begin_epoch(&mut self) -> Time {
+        self.wake();
+        self.now += 1;
+        let (now, warp) = (self.now, self.warp);
+        if now == self.since {
+            self.runs.push((now, self.cluster.number));
+        }
+        (self.cluster.warps[warp].time, self.cluster.warps[warp].last) = (now, now);
+        if !self.coherence.lanes_drift {
+            self.clock_mut()[warp] = now;
+        }
+        now
     }
 
     #[inline]
-    pub fn epoch(&self) -> Epoch {
-        self.cluster.clocks[self.warp].warps[self.warp]
+    pub fn end_epoch(&mut self) {
+        self.cluster.warps[self.warp].time = 0;
     }
 
-    /// The number in the launch of an epoch's warp.
-    pub fn owner(&self, epoch: Epoch) -> u32 {
-        self.owners[epoch as usize]
-    }
-
-    /// The same in the running cluster, if it is there.
+    /// Orders what the running warp's lanes have done before what they do next.
     #[inline]
-    pub fn member(&self, epoch: Epoch) -> Option<usize> {
-        let warp = self.owner(epoch).wrapping_sub(self.cluster.first) as usize;
-        (epoch != 0 && warp < self.cluster.clocks.len()).then_some(warp)
+    pub fn join_lanes(&mut self) {
+        let (warp, last) = (self.warp, self.cluster.warps[self.warp].last);
+        let own = &mut self.clock_mut()[warp];
+        *own = last.max(*own);
+        self.end_epoch();
     }
 
-    /// Whether an epoch comes before what the running warp does now.
+    /// A warp that waits does nothing more until the wait is over.
+    pub fn await_later(&mut self, point: Point) {
+        self.wake();
+        self.cluster.warps[self.warp].awaits = Some(point);
+        self.end_epoch();
+    }
+
     #[inline]
-    pub fn is_before(&self, epoch: Epoch) -> bool {
-        let clock = &self.cluster.clocks[self.warp];
-        match self.member(epoch) {
-            Some(warp) => epoch <= clock.warps[warp],
-            None => {
-                epoch == 0 || {
-                    let visible = self.visible[self.owner(epoch) as usize];
-                    let is_fenced = epoch <= visible.fenced || !self.needs_fences;
-                    epoch <= visible.released
-                        && (epoch <= clock.polled || is_fenced && epoch <= clock.horizon)
-                }
+    pub fn wake(&mut self) {
+        if let Some(point) = self.cluster.warps[self.warp].awaits.take() {
+            self.acquire(point);
+            if let Point::Cluster(_) = point {
+                (0..self.warps / self.block_warps).for_each(|it| self.acquire(Point::Exits(it)));
             }
         }
     }
 
-    /// Whether an epoch would come before, had its warp fenced.
-    pub fn lacks_fence(&self, epoch: Epoch) -> bool {
-        epoch <= self.visible[self.owner(epoch) as usize].released
-            && epoch <= self.cluster.clocks[self.warp].horizon
+    /// The cluster's barrier, in the running warp's last round or in its `next`.
+    pub fn round(&mut self, next: bool) -> Point {
+        let round = &mut self.cluster.warps[self.warp].round;
+        *round ^= next;
+        Point::Cluster(*round)
     }
 
-    fn show(&mut self, field: impl Fn(&mut Visible) -> &mut Epoch) {
-        let visible = &mut self.visible[self.cluster.first as usize..];
-        for (visible, &epoch) in visible
-            .iter_mut()
-            .zip(&self.cluster.clocks[self.warp].warps)
-        {
-            *field(visible) = epoch.max(*field(visible));
+    pub fn release(&mut self, point: Point) {
+        self.wake();
+        let index = self.index(point);
+        let (own, to, cluster) = (self.row(self.warp), self.row(index), &mut self.cluster);
+        let (clock, point) = (&cluster.clocks[own], &mut cluster.points[to]);
+        match std::mem::replace(&mut cluster.is_set[index], true) {
+            true => join(point, clock),
+            false => point.copy_from_slice(clock),
+        }
+        point[self.warp] = point[self.warp].max(cluster.warps[self.warp].last);
+        self.end_epoch();
+    }
+
+    pub fn acquire(&mut self, point: Point) {
+        let index = self.index(point);
+        let (own, from, cluster) = (self.row(self.warp), self.row(index), &mut self.cluster);
+        if cluster.is_set[index] {
+            join(&mut cluster.clocks[own], &cluster.points[from]);
+        }
+        self.join_lanes();
+    }
+
+    pub fn release_slots(&mut self, is_global: bool, slots: u64) {
+        self.release(Point::Any(is_global));
+        match slots.count_ones() {
+            ..=FEW_SLOTS => lanes_of(slots).for_each(|it| self.release(Point::Slot(is_global, it))),
+            _ => self.release(Point::Scattered(is_global)),
+        }
+    }
+
+    pub fn acquire_slots(&mut self, is_global: bool, slots: u64) {
+        if slots.count_ones() > FEW_SLOTS {
+            return self.acquire(Point::Any(is_global));
+        }
+        self.acquire(Point::Scattered(is_global));
+        lanes_of(slots).for_each(|slot| self.acquire(Point::Slot(is_global, slot)));
+    }
+
+    /// Lets some warps of the running block pass a barrier.
+    pub fn pass(&mut self, id: u8, warps: u64) {
+        let rank = self.warp / self.block_warps;
+        let (barrier, exits) = (
+            self.index(Point::Barrier(id)),
+            self.index(Point::Exits(rank)),
+        );
+        for point in [barrier, exits] {
+            for warp in lanes_of(warps * u64::from(self.cluster.is_set[point])) {
+                let (own, from) = (self.row(rank * self.block_warps + warp), self.row(point));
+                join(&mut self.cluster.clocks[own], &self.cluster.points[from]);
+            }
+        }
+        self.cluster.is_set[barrier] = false;
+    }
+
+    /// The running warp signals a phase barrier, or else passes it, while its phase `is_odd` or not.
+    pub fn meet_phase(&mut self, barrier: u32, is_odd: bool, signals: bool) {
+        self.wake();
+        let (own, cluster) = (self.row(self.warp), &mut self.cluster);
+        let phase = cluster.phases.entry(barrier).or_insert_with(|| Phase {
+            is_odd,
+            released: vec![0; own.len()],
+            ended: vec![0; own.len()],
+        });
+        if std::mem::replace(&mut phase.is_odd, is_odd) != is_odd {
+            phase.ended.copy_from_slice(&phase.released);
+        }
+        if signals {
+            join(&mut phase.released, &cluster.clocks[own]);
+            let last = cluster.warps[self.warp].last;
+            phase.released[self.warp] = phase.released[self.warp].max(last);
+            self.end_epoch();
+        } else {
+            join(&mut cluster.clocks[own], &phase.ended);
+            self.join_lanes();
         }
     }
 
     pub fn fence(&mut self) {
-        self.show(|visible| &mut visible.fenced);
-        self.tick(self.warp);
+        self.release(Point::Fenced);
+        let warps = self.warps;
+        let clock = self.clock_mut();
+        clock[warps + 1] = clock[warps];
     }
 
-    /// Lets other clusters acquire what the running warp knows.
-    pub fn publish(&mut self) {
-        self.show(|visible| &mut visible.released);
-    }
-
-    /// The caller ends the epoch.
-    pub fn release(&mut self, point: Point) {
-        let cluster = &mut self.cluster;
-        cluster
-            .points
-            .entry(point)
-            .or_default()
-            .join(&cluster.clocks[self.warp]);
-        if let Point::Global(slot) = point {
-            self.horizons[usize::from(slot)] = self.owners.len() as Epoch - 1;
+    /// Lets other clusters acquire what the running warp knows, at a mask of slots or from its last store.
+    pub fn publish(&mut self, slots: u64) {
+        let first = self.cluster.number as usize * self.warps;
+        let mut all = std::mem::take(&mut self.visible);
+        all.resize(all.len().max(first + self.warps), Visible::default());
+        let (visible, fenced) = (
+            &mut all[first..][..self.warps],
+            self.released(Point::Fenced),
+        );
+        for (warp, (visible, &known)) in visible.iter_mut().zip(self.clock()).enumerate() {
+            let own = Time::from(warp == self.warp) * self.cluster.warps[warp].last;
+            visible.released = visible.released.max(known).max(own);
+            visible.fenced = fenced.map_or(0, |fenced| fenced[warp]);
         }
+        self.visible = all;
+        lanes_of(slots).for_each(|slot| self.horizons[slot] = self.now);
     }
 
-    pub fn acquire(&mut self, point: Point, polls: bool) {
-        if let Some(released) = self.cluster.points.get(&point) {
-            self.cluster.clocks[self.warp].join(released);
-        }
-        if let Point::Global(slot) = point {
-            self.widen(self.horizons[usize::from(slot)], polls);
-        }
+    /// Acquires what other clusters have published at a mask of slots.
+    pub fn hear(&mut self, slots: u64) {
+        let latest = lanes_of(slots).map(|slot| self.horizons[slot]).max();
+        self.widen(latest.unwrap_or(0));
     }
 
-    fn widen(&mut self, horizon: Epoch, polls: bool) {
-        let clock = &mut self.cluster.clocks[self.warp];
-        clock.horizon = clock.horizon.max(horizon);
-        clock.polled = clock.polled.max(if polls { horizon } else { 0 });
+    fn widen(&mut self, horizon: Time) {
+        let warps = self.warps;
+        let own = &mut self.clock_mut()[warps];
+        *own = horizon.max(*own);
     }
 
     /// Acquires from a plain store. What its warp knew of others then is taken to be what it knows now.
-    pub fn acquire_store(&mut self, epoch: Epoch, polls: bool) {
-        match self.member(epoch) {
-            Some(writer) if !self.is_before(epoch) => {
-                let mut known = self.cluster.clocks[writer].clone();
-                known.warps[writer] = epoch;
-                self.cluster.clocks[self.warp].join(&known);
-            }
-            Some(_) => {}
-            None => self.widen(epoch, polls),
+    pub fn acquire_store(&mut self, store: Stamp, is_shared: bool) {
+        if !is_shared && !self.is_member(store) {
+            return self.widen(store.time());
+        }
+        if store.time() > self.clock()[store.warp()] {
+            let mut known = self.cluster.clocks[self.row(store.warp())].to_vec();
+            known[store.warp()] = store.time();
+            join(self.clock_mut(), &known);
         }
     }
 
-    /// Lets some warps of a block, whose first is `base`, pass a barrier.
-    pub fn pass(&mut self, rank: u32, id: u8, base: usize, warps: u64) {
-        let points = &mut self.cluster.points;
-        let mut all = points
-            .remove(&Point::Barrier { rank, id })
-            .unwrap_or_default();
-        points
-            .get(&Point::Exits { rank })
-            .inspect(|exits| all.join(exits));
-        lanes_of(warps).for_each(|warp| self.cluster.clocks[base + warp].join(&all));
+    pub fn cluster_of(&self, stamp: Stamp) -> u32 {
+        if stamp.time() >= self.since {
+            return self.cluster.number;
+        }
+        self.runs[self.runs.partition_point(|run| run.0 <= stamp.time()) - 1].1
+    }
+
+    pub fn is_member(&self, stamp: Stamp) -> bool {
+        stamp.time() > self.cluster.start && self.cluster_of(stamp) == self.cluster.number
+    }
+
+    /// Leaves out program order within a lane. Only a plain store `needs_fence` to reach another cluster.
+    pub fn standing(&self, stamp: Stamp, is_shared: bool, needs_fence: bool) -> Standing {
+        let (time, clock) = (stamp.time(), self.clock());
+        if time == 0 || is_shared || self.is_member(stamp) {
+            return match time <= clock[stamp.warp()] {
+                true => Standing::Before,
+                false => Standing::Apart,
+            };
+        }
+        let warp = self.cluster_of(stamp) as usize * self.warps + stamp.warp();
+        let visible = self.visible.get(warp).copied().unwrap_or_default();
+        let is_fenced =
+            time <= visible.fenced || !self.coherence.marks_stores && time <= clock[self.warps + 1];
+        match time <= visible.released.min(clock[self.warps]) {
+            true if is_fenced || !needs_fence => Standing::Before,
+            true => Standing::Unfenced,
+            false => Standing::Apart,
+        }
+    }
+
+    /// Whether a store to shared memory has been covered by a proxy fence, or is an earlier cluster's.
+    pub fn is_proxied(&self, store: Stamp) -> bool {
+        let covered = self.released(Point::Proxied);
+        store.time() <= covered.map_or(self.cluster.start, |it| it[store.warp()])
     }
 }

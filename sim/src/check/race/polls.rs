@@ -1,9 +1,10 @@
 //! Finds the loads that poll a flag. Machine code does not mark a volatile load of shared memory, so
 //! it is told by its loop: one that stores nothing, and branches on what it reads from a fixed address.
 
+use super::roles::swaps;
 use crate::check::flow::Flow;
 use crate::handlers::memory::access_of;
-use crate::ir::{Access, Control, Flag, MicroOp, Program, Reg};
+use crate::ir::{Access, Control, Flag, MicroOp, Program, Reg, Space};
 
 const LONGEST_LOOP: u32 = 128;
 /// A poll's first round may be peeled off its loop. It then branches within this many instructions.
@@ -18,6 +19,11 @@ fn read_of(program: &Program, at: u32) -> Option<&Access> {
         )
     });
     reads.next().map(|op| access_of(op).0)
+}
+
+/// Whether other threads can write what it reads.
+fn is_shared(access: &Access) -> bool {
+    !matches!(access.address.space, Space::Local | Space::Constant(_))
 }
 
 /// Carries `marked` registers over an instruction, and tells whether it read one.
@@ -89,5 +95,42 @@ pub(in crate::check) fn polls(program: &Program) -> Vec<bool> {
     for at in (0..count).filter(|&at| shapes.contains(&shape(at))) {
         polls[at as usize] |= decides(program, &flow, at, at + 1..count.min(at + PEELED));
     }
+    let has_swaps = program.ops.iter().any(is_swap);
+    for at in 0..count {
+        let mut ops = program.ops_of(&program.instructions[at as usize]).iter();
+        let access = read_of(program, at).filter(|it| is_shared(it));
+        if let Some(access) = access.filter(|_| ops.any(|op| matches!(op, MicroOp::Load { .. }))) {
+            // An atomic load that decides a branch is of a flag, in whatever loop.
+            let after = at + 1..count.min(at + PEELED);
+            polls[at as usize] |= access.strong && decides(program, &flow, at, after)
+                || has_swaps && is_guess(program, &flow, at);
+        }
+    }
     polls
+}
+
+fn is_swap(op: &MicroOp) -> bool {
+    matches!(op, MicroOp::Atomic { op, .. } if swaps(*op))
+}
+
+/// Whether a load can be the last before a compare-and-swap, for which a stale value will do.
+fn is_guess(program: &Program, flow: &Flow, load: u32) -> bool {
+    let (mut reached, mut visited) = (vec![load], 0);
+    while let Some(&at) = reached
+        .get(visited)
+        .filter(|_| visited < 2 * PEELED as usize)
+    {
+        let ops = program.ops_of(&program.instructions[at as usize]);
+        if ops.iter().any(is_swap) {
+            return true;
+        }
+        let ends = at != load && read_of(program, at).is_some_and(is_shared)
+            || matches!(ops.last(), Some(MicroOp::Control(Control::Barrier(_))));
+        let exits = flow.nodes[at as usize].exits;
+        for next in exits.next.then_some(at + 1).into_iter().chain(exits.target) {
+            reached.extend((!ends && !reached.contains(&next)).then_some(next));
+        }
+        visited += 1;
+    }
+    false
 }

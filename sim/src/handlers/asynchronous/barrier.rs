@@ -5,7 +5,6 @@ use crate::AccessKind;
 use crate::handlers::{Step, handler};
 use crate::ir::Queue;
 use crate::machine::{Sleep, Update, barrier_bit};
-use crate::observer::Event;
 use crate::simd::{Row, Simd, lanes_of};
 
 /// Takes from `lanes` those whose address is the same as the lowest one's, and gives that.
@@ -51,7 +50,7 @@ pub(super) fn arrive<S: Simd, const W: usize>(
         context
             .locate_shared(barrier, 8, 8, AccessKind::Atomic)
             .map_err(blame)?;
-        context.tell(Event::Signals(barrier));
+        context.tell_phase(barrier, true);
         let old = context
             .commons()
             .update_barrier(barrier, update)
@@ -121,7 +120,7 @@ fn test<S: Simd, const W: usize>(step: &mut Step<S, W>) -> Done {
         let is_odd = word >> 63 != 0;
         passed |= lanes & if is_odd { !parities } else { parities };
         if lanes & passed != 0 {
-            context.tell(Event::Passes(barrier));
+            context.tell_phase(barrier, false);
         }
         tested |= barrier_bit(barrier);
         if lanes & !passed != 0 {

@@ -79,15 +79,9 @@ impl Global {
     /// Has the host fetch the two ends of as many bytes, `distance` further on. They need not exist.
     #[inline(always)]
     pub fn prefetch(self, distance: u64) {
-        #[cfg(target_arch = "x86_64")]
         for at in [0, self.len.saturating_sub(1)] {
-            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            let line = self.start.wrapping_add(at).wrapping_add(distance as usize);
-            // SAFETY: every x86-64 has the instruction, and it never faults.
-            unsafe { _mm_prefetch::<_MM_HINT_T1>(line.cast()) };
+            racy::prefetch(self.start.wrapping_add(at).wrapping_add(distance as usize));
         }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = distance;
     }
 
     fn read_part(self, at: usize) -> Chunk {

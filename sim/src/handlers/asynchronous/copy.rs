@@ -203,9 +203,9 @@ pub(super) fn clear<S: Simd, const W: usize>(step: &mut Step<S, W>) -> Done {
         context.rank(),
         context.locate_own(to, bytes, 8, AccessKind::Store)?,
     );
-    context
-        .check(&Span::shared(rank, offset..offset + bytes, Use::Write))
-        .map_err(|(cause, _)| cause)?;
+    let span = Span::shared(rank, offset..offset + bytes, Use::Write);
+    context.check(&span).map_err(|(cause, _)| cause)?;
+    context.tell_span(&span);
     context.commons().shared(rank)[offset as usize..][..bytes as usize].fill(0);
     Ok(())
 }

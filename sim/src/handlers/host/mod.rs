@@ -70,7 +70,11 @@ fn call_for<S: Simd, const W: usize>(
             // A region is aligned to its size, rounded up to a power of two.
             let bytes = arguments[0].max(if aligned { arguments[1] } else { 0 });
             let memory = caller.context.job.memory;
-            (memory.allocate_as(Kind::Heap, bytes, "a `malloc` by a kernel")).unwrap_or(0)
+            let address = memory.allocate_as(Kind::Heap, bytes, "a `malloc` by a kernel");
+            if let (Ok(address), Some(_)) = (&address, caller.context.job.observer) {
+                memory.leave_undefined(*address, bytes);
+            }
+            address.unwrap_or(0)
         }
         HostFunction::Free => caller.free(arguments[0]).map(|()| 0)?,
         HostFunction::Request(service) => {

@@ -66,7 +66,7 @@ impl Span {
     }
 
     /// Its runs of bytes or columns, each with its lane.
-    pub(in crate::machine) fn runs(&self) -> impl Iterator<Item = (usize, Range<u32>)> {
+    pub fn runs(&self) -> impl Iterator<Item = (usize, Range<u32>)> {
         let lanes = match self.shape {
             Shape::Lanes { lanes, .. } => lanes,
             _ => 1,

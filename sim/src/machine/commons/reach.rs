@@ -104,6 +104,7 @@ impl Context<'_> {
     /// several warps fetch the same tile, and the tensor core works in order.
     #[inline(always)]
     fn check_pending(&mut self, span: &Span) -> Result<(), Cause> {
+        self.tell_span(span);
         match span.usage {
             _ if span.is_tensor() => self.check_stores(span),
             Use::Read => self.check_against(span, Use::Write),
@@ -178,10 +179,31 @@ impl Context<'_> {
     ) -> Result<(), Cause> {
         self.locate_shared(barrier, 8, 8, AccessKind::Atomic)?;
         spans.iter().try_for_each(|span| self.check_pending(span))?;
-        self.tell(Event::Signals(barrier));
+        self.tell_phase(barrier, true);
         let origin = (instruction, self.warp());
         self.commons().signal(origin, barrier, update, spans, queue);
         Ok(())
+    }
+
+    /// Tells any observer that the running operation touches a span.
+    #[inline(always)]
+    pub fn tell_span(&mut self, span: &Span) {
+        if let Some(observer) = self.observer() {
+            observer.span(span);
+        }
+    }
+
+    /// Tells it that the warp `signals` a barrier whose address has been checked, or else passes it.
+    #[inline(always)]
+    pub fn tell_phase(&mut self, barrier: u32, signals: bool) {
+        if self.observer().is_some() {
+            let is_odd = self.commons().barrier_word(barrier)[7] >> 7 != 0;
+            self.tell(Event::Phase {
+                barrier,
+                is_odd,
+                signals,
+            });
+        }
     }
 
     /// Refuses data for a block whose shared memory has gone.
