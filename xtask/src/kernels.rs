@@ -52,7 +52,8 @@ pub fn run(args: &Args) -> Result<()> {
         for &source in &sources {
             let module = Module::open(binary(source, arch, flags)?)?;
             for workload in workloads.iter().filter(|it| it.source == source) {
-                if let Err(error) = workload.check_everywhere(&module) {
+                let checked = workload.check_everywhere(&module);
+                if let Err(error) = checked.and_then(|_| workload.check_thoroughly(&module)) {
                     println!("{} on {arch}: {error:#}", workload.kernel);
                     failed += 1;
                 }

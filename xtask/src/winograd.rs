@@ -156,13 +156,14 @@ pub fn run(args: &Args) -> Result<()> {
                 let workload = shape.workload(&mut rng).value(0u64);
                 let checked = match case {
                     0 => workload.check_everywhere(module),
+                    _ if case % 2 == 1 => workload.check_thoroughly(module),
                     _ => workload.check(module, 1, SimdLevel::best()),
                 };
                 checked.with_context(|| format!("{shape:?} on {arch}"))?;
             }
         }
         println!(
-            "{arch}: the code is LLVM's, and {} convolutions are exact",
+            "{arch}: the code is LLVM's, and {} convolutions are exact, half under --check",
             2 * args.cases
         );
     }

@@ -174,7 +174,13 @@ fn kernels_and_process(args: &Args) -> Result<()> {
             timed::measure(vendor, all_kernels(vendor)?, args.reps.min(2))?;
         }
         if args.wants("checks") {
-            checks::measure(vendor, all_kernels(vendor)?, args.reps.min(2), None)?;
+            checks::measure(vendor, all_kernels(vendor)?, args.reps.min(3), None)?;
+            let varied = VARIED.iter().map(|(_, make)| {
+                let workload = make(args.scale.min(30));
+                let binary = vendor.binary(workload.source);
+                (workload, binary)
+            });
+            checks::measure(vendor, varied, args.reps.min(2), None)?;
         }
     }
     // It takes minutes.

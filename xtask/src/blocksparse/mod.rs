@@ -106,7 +106,9 @@ fn check(name: &str, cubin: &[u8], args: &Args) -> Result<usize> {
     for seed in args.seed..args.seed + args.cases {
         let problem = Problem::random(variant, seed);
         for (form, module) in &forms {
-            (problem.check(module, Options::default()))
+            let mut options = Options::default();
+            options.checks.thorough = seed % 2 == 1;
+            (problem.check(module, options))
                 .with_context(|| format!("{form}, with seed {seed}"))?;
         }
     }

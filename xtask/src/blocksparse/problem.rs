@@ -214,7 +214,7 @@ impl Problem {
             });
         }
         let outcome = device.launch(loaded, &kernel, &launch)?;
-        if let Some(finding) = outcome.finding {
+        if let Some(finding) = outcome.finding.iter().chain(&outcome.noted).next() {
             bail!("{finding}");
         }
         let pairs = device.bytes(buffers[0])?.iter().zip(&self.expected);

@@ -1,4 +1,5 @@
-//! Runs one of CUTLASS's GEMMs for each generation of tensor core under `warpsim exec`.
+//! Runs one of CUTLASS's GEMMs for each generation of tensor core under `warpsim exec`, plain and
+//! with `--check`.
 
 use std::process::Command;
 
@@ -32,11 +33,16 @@ pub fn run(args: &Args) -> Result<()> {
         let program = Build::new("cutlass.cu", arch)
             .variant("plain", &flags)
             .make()?;
-        tools::output(
-            Command::new(&warpsim)
-                .args(["exec", "--gpu", arch])
-                .arg(program),
-        )
+        let run = |flags: &[&str]| {
+            let mut command = Command::new(&warpsim);
+            tools::output(
+                command
+                    .args(["exec", "--gpu", arch])
+                    .args(flags)
+                    .arg(&program),
+            )
+        };
+        run(&[]).and_then(|_| run(&["--check"]))
     };
     let fails = |arch: &&String| {
         let result = check(arch).map_err(|error| format!("{error:#}"));

@@ -16,7 +16,10 @@ const PROBLEMS: [(&str, [usize; 4], f32); 3] = [
 ];
 
 pub fn run() -> Result<()> {
-    for (name, sizes, alpha) in PROBLEMS {
+    let runs = PROBLEMS
+        .into_iter()
+        .flat_map(|it| [(it, false), (it, true)]);
+    for ((name, sizes, alpha), is_checked) in runs {
         let saved = tools::scratch("matrix")?.join("d.bin");
         let mut job = Job::open(
             tools::workspace().join(format!("tests/reference/{name}.toml")),
@@ -24,13 +27,16 @@ pub fn run() -> Result<()> {
         )?;
         job.save("d", &saved)?;
         let mut report = Report::default();
-        job.run(Options::default(), &Monitor::default(), &mut report)?;
+        let mut options = Options::default();
+        options.checks.thorough = is_checked;
+        job.run(options, &Monitor::default(), &mut report)?;
         ensure!(report.findings.is_empty(), "{name}: {}", report.findings[0]);
         ensure!(
             fs::read(saved)? == direct(sizes, alpha),
             "{name} differs from a direct GEMM"
         );
-        println!("{name}: equal to a direct GEMM");
+        let how = if is_checked { " under --check" } else { "" };
+        println!("{name}: equal to a direct GEMM{how}");
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Builds the self-checking programs of `tests/programs/`, and runs them under `warpsim exec`.
 
 pub mod build;
+mod checked;
 pub mod ci_page;
 mod modules;
 pub mod run;
@@ -13,7 +14,14 @@ use build::{Build, is_amd};
 use run::{Exec, Verdict};
 
 /// The slowest to compile comes first.
-const PROGRAMS: [&str; 5] = ["thrust", "modules", "api", "device_side", "driver"];
+const PROGRAMS: [&str; 6] = [
+    "thrust",
+    "modules",
+    "api",
+    "device_side",
+    "driver",
+    "checked",
+];
 const CUDA_ONLY: [&str; 2] = ["thrust", "driver"];
 
 #[derive(clap::Args)]
@@ -60,6 +68,7 @@ fn check(name: &str, exec: Exec, debug: bool) -> Result<Vec<Verdict>> {
     let build = Build::new(&source, exec.arch);
     let build = match name {
         "modules" => return modules::check(exec),
+        "checked" => return checked::check(exec),
         "driver" => Build::new("driver.cpp", exec.arch).variant("plain", "-cudart none -lnvrtc"),
         _ if debug && is_amd(exec.arch) => build.variant("debug", "-O0 -g"),
         _ if debug => build.variant("debug", "-G"),

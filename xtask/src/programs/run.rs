@@ -64,8 +64,15 @@ impl Exec<'_> {
         ensure!(!listing.is_empty(), "{program:?} lists no case");
         let case = |line: &str| {
             let words: Vec<_> = line.split_whitespace().collect();
-            let ran = self.run(&[&"--gpu", &self.arch, &program, &words[0]]);
-            let ended = ran.and_then(|ran| ran.ends(words[1].parse()?, &words[2..]));
+            let run = |flag: &str| {
+                let ran = self.run(&[&"--gpu", &self.arch, &flag, &program, &words[0]])?;
+                ran.ends(words[1].parse()?, &words[2..])
+            };
+            // What is correct must also be free of races and undefined values.
+            let ended = run("--").and_then(|ran| match words[1] {
+                "0" => run("--check").context("with --check"),
+                _ => Ok(ran),
+            });
             (words[0].to_owned(), ended.map(drop))
         };
         Ok(listing.lines().map(case).collect())

@@ -1,4 +1,5 @@
-//! Runs kernels whose layouts Triton chose for real GPUs, and checks them against NumPy.
+//! Runs kernels whose layouts Triton chose for real GPUs, and checks them against NumPy, plain and
+//! under `--check`.
 //!
 //! `cases.py` compiles each and leaves a launch file in `target/triton/ARCH/CASE`, which
 //! `warpsim run` can run again.
@@ -52,6 +53,8 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn check(warpsim: &Path, file: &Path) -> bool {
-    let ran = tools::output(Command::new(warpsim).arg("run").arg(file));
+    let run =
+        |flags: &[&str]| tools::output(Command::new(warpsim).arg("run").args(flags).arg(file));
+    let ran = run(&[]).and_then(|_| run(&["--check"]));
     ran.inspect_err(|error| println!("{error:#}")).is_ok()
 }
