@@ -29,7 +29,7 @@ pub use memory::{Block, Hint, Pointer, Pool, Usage};
 pub use order::capture::{CaptureInfo, CaptureMode};
 pub use order::stream::{Attributes, StreamInfo};
 pub use order::work::{Condition, Work};
-pub use product::{Matrices, Product, Scale};
+pub use product::{Encoding, Matrices, Product, Scale};
 pub use status::{Code, Result};
 pub use thread::{Configuration, Thread};
 pub use warpsim_sim::memory::{GRANULE, Kind, Rights};

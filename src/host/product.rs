@@ -8,6 +8,7 @@ use warpsim_sim::memory::{Memory, Rights};
 use super::{Code, Current, Result};
 use crate::Type;
 use crate::data::element::round_to_odd;
+use crate::trace::number;
 
 /// A matrix for each product of a batch, in memory that the device can reach.
 #[derive(Clone, Copy)]
@@ -29,6 +30,15 @@ pub enum Scale {
     At(u64, Type),
 }
 
+/// What turns the stored elements of a factor into its values.
+#[derive(Clone, Copy, Default)]
+pub struct Encoding {
+    /// The float that each byte is.
+    pub format: Option<number::Type>,
+    /// What each element is multiplied by.
+    pub scales: Option<Matrices>,
+}
+
 /// `d = finish(alpha * a * b + beta * c + bias)`. With `beta` 0, `c` is not read.
 #[derive(Clone)]
 #[expect(missing_docs, reason = "the formula says what they are")]
@@ -38,6 +48,8 @@ pub struct Product {
     pub alpha: Scale,
     pub a: Matrices,
     pub b: Matrices,
+    /// Of `a` and of `b`.
+    pub encodings: [Encoding; 2],
     pub beta: Scale,
     pub c: Matrices,
     pub d: Matrices,
@@ -131,6 +143,25 @@ fn room(count: usize) -> Result<Vec<f64>> {
     Ok(values)
 }
 
+impl Encoding {
+    fn read(&self, stored: Matrices, memory: &Memory, which: [usize; 3]) -> Result<Vec<f64>> {
+        let mut values = stored.read(memory, which)?;
+        if let Some(format) = self.format {
+            values
+                .iter_mut()
+                .for_each(|it| *it = format.real(*it as u64));
+        }
+        if let Some(scales) = self.scales {
+            let scales = scales.read(memory, which)?;
+            values
+                .iter_mut()
+                .zip(scales)
+                .for_each(|(it, scale)| *it *= scale);
+        }
+        Ok(values)
+    }
+}
+
 impl Scale {
     /// The value of a type's little-endian bytes.
     pub fn of(element: Type, bytes: &[u8]) -> Self {
@@ -178,8 +209,8 @@ impl Product {
         sums.resize(m * n, 0.0);
         let k = if alpha == 0.0 { 0 } else { k };
         let (a, b) = (
-            self.a.read(memory, [m, k, batch])?,
-            self.b.read(memory, [k, n, batch])?,
+            self.encodings[0].read(self.a, memory, [m, k, batch])?,
+            self.encodings[1].read(self.b, memory, [k, n, batch])?,
         );
         let (a, b, c, rows, depth) = (
             a.as_ptr(),

@@ -38,10 +38,21 @@ def test_integers() -> None:
 
 
 @pytest.mark.parametrize(
+    ("dtype", "rows", "columns"), [(torch.float8_e4m3fn, 16, 32), (torch.float8_e5m2, 1, 1)], ids=["by-row", "whole"]
+)
+def test_scaled_fp8(dtype: Any, rows: int, columns: int) -> None:
+    torch.manual_seed(0)
+    a, b = torch.randn(16, 48).to(dtype), torch.randn(32, 48).to(torch.float8_e4m3fn).T
+    left, right = torch.rand(rows, 1), torch.rand(1, columns)
+    actual = torch._scaled_mm(a.cuda(), b.cuda(), left.cuda(), right.cuda(), out_dtype=torch.bfloat16)
+    torch.testing.assert_close(actual.cpu(), (a.double() @ b.double() * left * right).bfloat16())
+
+
+@pytest.mark.parametrize(
     "call",
-    [lambda x: x.cfloat() @ x.cfloat(), torch.fft.fft, torch.linalg.svd],
-    ids=["complex", "cuFFT", "cuSOLVER"],
+    [lambda x: x.cfloat() @ x.cfloat(), torch.fft.fft, torch.linalg.svd, lambda x: x.to_sparse_csr() @ x],
+    ids=["complex", "cuFFT", "cuSOLVER", "cuSPARSE"],
 )
 def test_the_rest_is_refused(call: Callable[[Any], Any]) -> None:
-    with pytest.raises(RuntimeError, match="(?i)not_supported|cufft|cusolverDnCreate"):
+    with pytest.raises(RuntimeError, match="(?i)not_supported|cufft|cusolverDnCreate|cusparseCreate"):
         call(torch.ones(8, 8, device="cuda"))

@@ -292,6 +292,7 @@ fn product(
         alpha,
         a,
         b,
+        encodings: Default::default(),
         beta,
         c,
         d: c,

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::convert::identity;
 use std::f64::consts::FRAC_2_PI;
 
-use warpsim::host::{Code, Handle, Matrices, Product, Result};
+use warpsim::Type;
+use warpsim::host::{Code, Encoding, Handle, Matrices, Product, Result};
+use warpsim::trace::number;
 
 use super::classic::VERSION;
 use super::{Objects, element, operated, scale, status, submit};
@@ -39,10 +41,14 @@ mod matmul {
     pub const BIAS: i32 = 8;
     pub const BIAS_STRIDE: i32 = 10;
     pub const SM_COUNT: i32 = 15;
+    pub const SCALES_A: i32 = 17;
+    pub const SCALES_B: i32 = 18;
     pub const FAST_ACCUMULATION: i32 = 25;
     pub const BIAS_TYPE: i32 = 26;
+    pub const SCALE_MODE_A: i32 = 31;
+    pub const SCALE_MODE_B: i32 = 32;
     /// Any other must be 0, which is its default.
-    pub const KNOWN: [i32; 11] = [
+    pub const KNOWN: [i32; 15] = [
         COMPUTE_TYPE,
         SCALE_TYPE,
         POINTER_MODE,
@@ -54,6 +60,10 @@ mod matmul {
         SM_COUNT,
         FAST_ACCUMULATION,
         BIAS_TYPE,
+        SCALES_A,
+        SCALES_B,
+        SCALE_MODE_A,
+        SCALE_MODE_B,
     ];
 }
 
@@ -61,6 +71,10 @@ mod matmul {
 const RELU: i64 = 2;
 const BIAS: i64 = 4;
 const GELU: i64 = 32;
+
+/// Of `cublasLtMatmulMatrixScale_t`: one scale, or one for each row of A or column of B.
+const ONE_SCALE: i64 = 0;
+const OUTER_SCALES: i64 = 3;
 
 /// The size of a `cublasLtMatmulHeuristicResult_t`. Zeros say that it needs no workspace, and is sound.
 const HEURISTIC_BYTES: usize = 96;
@@ -166,6 +180,16 @@ impl Descriptor {
         self.0.get(&name).copied().unwrap_or(0)
     }
 
+    /// Of a layout: its elements' format, if that is an FP8.
+    fn narrow_format(&self) -> Option<number::Type> {
+        let name = match self.get(layout::TYPE) {
+            28 => "e4m3",
+            29 => "e5m2",
+            _ => return None,
+        };
+        number::Type::named(name).ok()
+    }
+
     fn has_only(&self, known: impl Fn(&i32) -> bool) -> bool {
         self.0
             .iter()
@@ -189,7 +213,10 @@ fn matrices(
     if !descriptor.has_only(|&name| name <= layout::STRIDE) {
         return call.refuse("planar matrices, or batches of pointers");
     }
-    let element = element(call, descriptor.get(layout::TYPE) as i32)?;
+    let element = match descriptor.narrow_format() {
+        Some(_) => Type::U8,
+        None => element(call, descriptor.get(layout::TYPE) as i32)?,
+    };
     let count = |name| {
         i32::try_from(descriptor.get(name))
             .ok()
@@ -217,6 +244,27 @@ fn matrices(
     ))
 }
 
+/// Of A on side 0, and of B on side 1.
+fn encoding(call: Call, operation: &Descriptor, layout: u64, side: usize) -> Result<Encoding> {
+    let layout = Descriptor::find(layout)?;
+    let address = operation.get([matmul::SCALES_A, matmul::SCALES_B][side]) as u64;
+    let mut strides = [0; 3];
+    match operation.get([matmul::SCALE_MODE_A, matmul::SCALE_MODE_B][side]) {
+        ONE_SCALE => {}
+        OUTER_SCALES if layout.get(layout::BATCHES) == 1 => strides[side] = 1,
+        _ => return call.refuse("scales for blocks or batches of a matrix"),
+    }
+    let element = Type::F32;
+    Ok(Encoding {
+        format: layout.narrow_format(),
+        scales: (address != 0).then_some(Matrices {
+            address,
+            element,
+            strides,
+        }),
+    })
+}
+
 fn describe(
     call: Call,
     operation: u64,
@@ -226,7 +274,7 @@ fn describe(
     let operation = Descriptor::find(operation)?;
     let [mode, epilogue] = [matmul::POINTER_MODE, matmul::EPILOGUE].map(|name| operation.get(name));
     if mode > 1 || !operation.has_only(|name| matmul::KNOWN.contains(name)) {
-        return call.refuse("scaled matrices, vectors of factors, or auxiliary results");
+        return call.refuse("scaled results, vectors of factors, or auxiliary results");
     }
     let finish: fn(f64) -> f64 = match epilogue & !BIAS {
         0 | 1 => identity,
@@ -234,9 +282,16 @@ fn describe(
         GELU => |x| 0.5 * x * (1.0 + (FRAC_2_PI.sqrt() * (x + 0.044715 * x.powi(3))).tanh()),
         _ => return call.refuse("epilogues other than a bias, ReLU and GELU"),
     };
+    let encodings = [
+        encoding(call, &operation, a.1, 0)?,
+        encoding(call, &operation, b.1, 1)?,
+    ];
     let (a, [m, k, _]) = matrices(call, a, operation.get(matmul::TRANSPOSE_A))?;
     let (b, [depth, n, _]) = matrices(call, b, operation.get(matmul::TRANSPOSE_B))?;
     let ((c, _), (d, [rows, columns, batches])) = (matrices(call, c, 0)?, matrices(call, d, 0)?);
+    if [c.element, d.element].contains(&Type::U8) {
+        return call.refuse("results in FP8");
+    }
     Code::InvalidValue.unless([depth, rows, columns] == [k, m, n])?;
 
     let bias_type = operation
@@ -255,6 +310,7 @@ fn describe(
         alpha: alpha?,
         a,
         b,
+        encodings,
         beta: beta?,
         c,
         d,

@@ -84,7 +84,7 @@ fn element(call: Call, code: i32) -> Result<Type> {
         3 => Type::I8,
         10 => Type::I32,
         14 => Type::Bf16,
-        _ => return call.refuse("cuBLAS on complex numbers, or on floats of under 16 bits"),
+        _ => return call.refuse("cuBLAS on complex numbers, or on floats of under 16 bits but as FP8 factors of cuBLASLt"),
     })
 }
 

@@ -28,6 +28,7 @@ pub fn list(exports: &mut Exports) {
         refuse(call, "cuFFT", 16)
     });
     exports.add("cusolver{Dn,Sp}Create", |call| refuse(call, "cuSOLVER", 9));
+    exports.add("cusparseCreate", |call| refuse(call, "cuSPARSE", 10));
 }
 
 fn refuse(call: Call, library: &str, code: i32) -> Plain<i32> {
