@@ -17,14 +17,30 @@ POLICIES = ("first", "cycles", "compare")
 Measure = Callable[[Callable[[], None]], float]
 
 
-def install(autotuner: Any) -> None:
-    prune = autotuner.prune_configs
+def adapt_triton(module: Any) -> None:
+    prune = module.Autotuner.prune_configs
 
     def prune_to_one(tuner: Any, keywords: dict[str, Any]) -> list[Any]:
         configs = prune(tuner, keywords)
         return [_choose(_Trials(tuner, keywords, configs)) or configs[0]]
 
-    autotuner.prune_configs = prune_to_one
+    module.Autotuner.prune_configs = prune_to_one
+
+
+def adapt_inductor(module: Any) -> None:
+    """`torch.compile` has already dropped the configurations that do not fit. Its own benchmark reads events, and so
+    simulated time if there is any."""
+    benchmark = module.CachingAutotuner.autotune_to_one_config
+
+    def keep_one(tuner: Any, *arguments: Any, **keywords: Any) -> None:
+        if _policy() == "cycles":
+            # Its cache of choices may be shared with a real GPU.
+            tuner.save_cache_hook = None
+            benchmark(tuner, *arguments, **keywords)
+        else:
+            tuner.launchers = tuner.launchers[:1]
+
+    module.CachingAutotuner.autotune_to_one_config = keep_one
 
 
 class _Trials:
@@ -58,14 +74,18 @@ class _Trials:
                 yield cost, config
 
 
-def _choose(trials: _Trials) -> Any:
-    """`None` if no configuration fits. Triton then says why."""
+def _policy() -> str:
     policy = os.environ.get("WARPSIM_AUTOTUNE") or "first"
     if policy not in POLICIES:
         raise InputError(f"WARPSIM_AUTOTUNE is `{policy}`, not one of {', '.join(POLICIES)}")
     if policy == "cycles" and not is_timed():
         raise InputError("WARPSIM_AUTOTUNE=cycles needs timing, as with `warpsim exec --timing`, and so no checking")
-    if policy == "first":
+    return policy
+
+
+def _choose(trials: _Trials) -> Any:
+    """`None` if no configuration fits. Triton then says why."""
+    if (policy := _policy()) == "first":
         chosen = next(trials.run(_once), None)
     elif policy == "cycles":
         chosen = min(trials.run(_simulated_time), key=lambda it: it[0], default=None)

@@ -5,52 +5,47 @@
 
 import importlib.util
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from typing import Any
 
 
-def _disable_cudnn(torch: Any) -> None:
-    torch.backends.cudnn.enabled = False
+# For each module, our own module and its function that changes it. Ours are imported only then.
+_ADAPTERS = {
+    "torch": ("_torch", "adapt"),
+    "torch._inductor.runtime.triton_heuristics": ("_autotune", "adapt_inductor"),
+    "triton.runtime.autotuner": ("_autotune", "adapt_triton"),
+    "cuda.bindings.cyruntime": ("_cuda_python", "redirect"),
+}
 
 
-def _replace_autotuning(autotuner: Any) -> None:
-    from . import _autotune
-
-    _autotune.install(autotuner.Autotuner)
-
-
-def _replace_runtime(cyruntime: Any) -> None:
-    from . import _cuda_python
-
-    _cuda_python.redirect(cyruntime)
+def _adapt(name: str, module: object) -> None:
+    ours, function = _ADAPTERS[name]
+    getattr(importlib.import_module(f".{ours}", __package__), function)(module)
 
 
 class _AfterImport:
     """A finder that finds what the others would, and changes the module once it has run."""
 
     def __init__(self) -> None:
-        self.waiting: dict[str, Callable[[Any], None]] = {
-            "torch": _disable_cudnn,
-            "triton.runtime.autotuner": _replace_autotuning,
-            "cuda.bindings.cyruntime": _replace_runtime,
-        }
+        self.waiting = set(_ADAPTERS)
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        if (adapt := self.waiting.pop(name, None)) is None:
+        if name not in self.waiting:
             return None
+        self.waiting.remove(name)
         try:
             spec: Any = importlib.util.find_spec(name)
         finally:
             # Callers may only be asking whether it is installed.
-            self.waiting[name] = adapt
+            self.waiting.add(name)
         if spec is None or spec.origin is None:
             return None
         run = spec.loader.exec_module
 
         def run_and_adapt(module: object) -> None:
             run(module)
-            adapt(module)
+            _adapt(name, module)
 
         spec.loader.exec_module = run_and_adapt
         found: ModuleSpec = spec
@@ -60,6 +55,6 @@ class _AfterImport:
 def install() -> None:
     if not any(isinstance(finder, _AfterImport) for finder in sys.meta_path):
         finder = _AfterImport()
-        for name in finder.waiting.keys() & sys.modules.keys():
-            finder.waiting.pop(name)(sys.modules[name])
+        for name in finder.waiting & sys.modules.keys():
+            _adapt(name, sys.modules[name])
         sys.meta_path.insert(0, finder)

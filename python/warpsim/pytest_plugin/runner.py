@@ -20,10 +20,12 @@ _EVENTS = pytest.StashKey[Events]()
 
 
 def _explain(finding: Finding) -> str:
+    # An assertion has a line for each thread, and the captured output has them all.
+    text = re.sub(r"((?:.*: block: .* failed\.\n){2})(?:.*: block: .* failed\.\n)+", r"\1...\n", finding.text)
     if (source := finding.source) is None:
-        return finding.text
+        return text
     heading = f"{source}: {finding.kind}\n    {linecache.getline(*source).strip()}"
-    return f"{heading.rstrip()}\n\n{finding.text}"
+    return f"{heading.rstrip()}\n\n{text}"
 
 
 def _file_name(item: pytest.Item, phase: str) -> str:
