@@ -4,7 +4,10 @@ use super::Binder;
 use super::op::{FlagAt, Op, word};
 use crate::alu::Logic;
 use crate::handlers::{self, control, reconvergence};
-use crate::ir::{Condition, Control, Flag, Scope, Src, Target};
+use crate::ir::{Condition, Control, Flag, MicroOp, Scope, Space, Special, Src, Target, Value};
+
+/// The most instructions in a loop that is taken for a delay.
+const LONGEST_DELAY: usize = 32;
 
 impl Binder<'_> {
     /// `guard` holds the lanes that pass the instruction's guard, if it has one.
@@ -84,6 +87,7 @@ impl Binder<'_> {
         if let Target::Address(address) = target
             && let Some(index) = self.program.index_of(address)
         {
+            self.hasten(index);
             let fast = match (when, by_lane) {
                 (Condition::Always | Condition::Lanes(_), _) => {
                     Some(self.handlers.of::<control::Branch>())
@@ -99,6 +103,40 @@ impl Binder<'_> {
             }
         }
         (op.src[0], op.src[1]) = (self.source(base[0]), self.source(base[1]));
+    }
+
+    /// Speeds the clock up in a delay loop that goes from `start` to here: a short one that reads the
+    /// clock and no memory, so that nothing but time can end it.
+    fn hasten(&mut self, start: u32) {
+        let program = self.program;
+        let body = (program.instructions).get(start as usize..=self.instruction as usize);
+        let body = body
+            .filter(|body| body.len() <= LONGEST_DELAY)
+            .unwrap_or_default();
+        let mut ops = body.iter().flat_map(|it| program.ops_of(it));
+        let is_clock = |src: &Src| {
+            matches!(
+                src.value,
+                Value::Special(Special::Clock(_) | Special::Time(_))
+            )
+        };
+        let is_private = |op: &MicroOp| match op {
+            MicroOp::Alu(_)
+            | MicroOp::FlagLogic { .. }
+            | MicroOp::Skip { .. }
+            | MicroOp::GiveWay => true,
+            MicroOp::Load { access, .. } => matches!(access.address.space, Space::Constant(_)),
+            MicroOp::Control(control) => !matches!(control, Control::Barrier(_)),
+            _ => false,
+        };
+        if ops.clone().all(is_private)
+            && ops.any(|op| matches!(op, MicroOp::Alu(alu) if alu.src.iter().any(is_clock)))
+        {
+            let mut op = self.op::<control::Hasten>();
+            op.dst[..2].fill_with(|| self.layout.new_word(0).0);
+            op.index = body.len() as u32;
+            self.push(op);
+        }
     }
 
     /// The lanes that pass a guard and have a flag, or `None` for no condition at all.

@@ -59,7 +59,7 @@ impl Layout {
         self.row(self.rows - 1)
     }
 
-    fn new_word(&mut self, start: u32) -> WordAt {
+    pub(super) fn new_word(&mut self, start: u32) -> WordAt {
         self.words.push(start);
         WordAt((self.words.len() - 1) as u16)
     }

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 
 use super::{Next, Step, handler};
 use crate::Cause;
-use crate::bind::op::word;
+use crate::bind::op::{WordAt, word};
 use crate::ir::{Condition, Control, MicroOp, Target};
 use crate::machine::{Arrival, Meeting, Pause, Wait};
 use crate::simd::{Simd, lanes_of};
@@ -33,6 +33,30 @@ handler! {
 handler! {
     scalar GiveWay |mut step| {
         step.context().give_way();
+        step.next()
+    }
+}
+
+handler! {
+    /// Ends a round of a delay loop of `index` instructions, and lets a sixteenth more time pass than
+    /// in the round before. Its words hold when that round ended, and how long it took.
+    scalar Hasten |mut step| {
+        /// Far below where the low word of a clock wraps.
+        const LONGEST: u32 = 1 << 24;
+        let (op, [ended, took, ..]) = (step.op, step.op.dst);
+        let now = step.context().executed_before(op.instruction) as u32;
+        let before = step.word(WordAt(took));
+        let ticks = match now.wrapping_sub(step.word(WordAt(ended))) <= op.index {
+            true => (before + before / 16 + 1).min(LONGEST),
+            false => 0,
+        };
+        step.set_word(ended, now);
+        step.set_word(took, ticks);
+        // Only a timed run has another rate, and there the model sets the clock.
+        if step.context().time_rate == (1, 1) {
+            let slept = &mut step.context().groups().slept;
+            *slept = slept.wrapping_add(ticks.into());
+        }
         step.next()
     }
 }
