@@ -23,6 +23,9 @@ fn function(name: &str) -> HostFunction {
         "malloc" => HostFunction::Allocate { aligned: false },
         "__cuda_syscall_aligned_malloc" => HostFunction::Allocate { aligned: true },
         "free" => HostFunction::Free,
+        _ if name.starts_with("__cuda_syscall_cnp") || name.starts_with("cnp") => {
+            HostFunction::Missing(format!("the runtime for dynamic parallelism (`{name}`)").into())
+        }
         _ => HostFunction::Missing(name.into()),
     }
 }

@@ -24,6 +24,10 @@ const KINDS: &[(u32, &str, Field, u32)] = &[
     (ADDRESS_64,      "R_CUDA_64",              bits(0, 64), 0),
     (0x03,            "R_CUDA_G32",             bits(0, 32), 0),
     (0x04,            "R_CUDA_G64",             bits(0, 64), 0),
+    // A kernel's descriptor, which only a launch from a kernel would read. Its address stands in.
+    (0x23,            "R_CUDA_FUNC_DESC_64",    bits(0, 64), 0),
+    (0x3e,            "R_CUDA_FUNC_DESC32_LO_32", bits(32, 64), 0),
+    (0x3f,            "R_CUDA_FUNC_DESC32_HI_32", bits(32, 64), 32),
     (SHORT[0].1,      "R_CUDA_ABS32_20",        bits(20, 52), 0),
     (SHORT[1].1,      "R_CUDA_ABS32_LO_20",     bits(20, 52), 0),
     (SHORT[2].1,      "R_CUDA_ABS32_HI_20",     bits(20, 52), 32),
