@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -50,6 +51,25 @@ std::string captured(FILE *stream, Work work) {
   EQUAL(text.size(), pread(file, &text[0], text.size(), 0));
   close(file);
   return text;
+}
+
+inline size_t resident_bytes() {
+  size_t pages = 0;
+  FILE *sizes = fopen("/proc/self/statm", "r");
+  EQUAL(1, fscanf(sizes, "%*u %zu", &pages));
+  fclose(sizes);
+  return pages * getpagesize();
+}
+
+// After the first tenth of the rounds, the process may grow by a megabyte.
+template <typename Work>
+void holds_flat(int rounds, Work work) {
+  size_t warm = 0;
+  for (int round = 0; round < rounds; round++) {
+    if (round == rounds / 10) warm = resident_bytes();
+    work(round);
+  }
+  EQUAL(0, (std::max(resident_bytes(), warm) - warm) >> 20);
 }
 
 inline bool contains(const std::string &text, const std::string &part) { return text.find(part) != text.npos; }

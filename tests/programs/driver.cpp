@@ -99,6 +99,12 @@ CASE(libraries_and_kernels) {
   OK(cuMemsetD32(offset, 200, 1));
   OK(cuKernelGetFunction(&function, kernel));
   EQUAL(221, scaled(function));
+  CUmodule module;
+  const char *name;
+  OK(cuLibraryGetModule(&module, library));
+  EQUAL(CUDA_ERROR_NOT_PERMITTED, cuModuleUnload(module));
+  EQUAL(CUDA_ERROR_INVALID_VALUE, cuKernelGetName(&name, nullptr));
+  EQUAL(CUDA_ERROR_INVALID_VALUE, cuLibraryUnload(nullptr));
   OK(cuLibraryUnload(library));
 }
 
@@ -130,7 +136,10 @@ CASE(contexts) {
   OK(cuCtxCreate(&own, 0, 0));
 #endif
   OK(cuMemAlloc(&address, 16));
+  CUevent event;
+  OK(cuEventCreate(&event, 0));
   OK(cuCtxPopCurrent(&popped));
+  EQUAL(CUDA_ERROR_INVALID_HANDLE, cuEventRecord(event, nullptr));
   EQUAL(own, popped);
   OK(cuCtxGetCurrent(&popped));
   EQUAL(primary, popped);

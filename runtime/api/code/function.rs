@@ -41,7 +41,10 @@ pub fn list(exports: &mut Exports) {
     );
     exports.add(
         "{cu,cuda}FuncGetName {cu,hip}KernelGetName",
-        |call, out: Out<*const c_char>, function| out.set(find(call, function)?.1.name().as_ptr()),
+        |call, out: Out<*const c_char>, function| {
+            Code::InvalidValue.unless(!out.is_null() && function != Handle::NULL)?;
+            out.set(find(call, function)?.1.name().as_ptr())
+        },
     );
     exports.add("hipKernelNameRef{,ByPtr}", |call, function| {
         Plain(
@@ -228,7 +231,8 @@ fn active_clusters<Size: Copy + Into<u64>>(
 ) -> Result {
     let (shape, (current, function)) = (config.get()?.shape(call)?, find(call, function)?);
     let cluster = current.cluster(&function, shape.grid, shape.cluster)?;
-    out.set(resident(&current, &function, &shape)? / cluster.iter().flatten().product::<u32>())
+    let blocks: u32 = cluster.ok_or(Code::InvalidClusterSize)?.iter().product();
+    out.set(resident(&current, &function, &shape)? / blocks)
 }
 
 fn largest_cluster<Size: Copy + Into<u64>>(

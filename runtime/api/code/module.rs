@@ -45,10 +45,18 @@ pub fn list(exports: &mut Exports) {
             })
         },
     );
-    exports.add(
-        "{cu,hip}ModuleUnload {cu,cuda,hip}LibraryUnload",
-        |call: Call, library| call.host().and_then(|_| Catalog::lock().remove(library)),
-    );
+    exports.add("{cu,hip}ModuleUnload", |call: Call, module| {
+        call.host()?;
+        let mut catalog = Catalog::lock();
+        Code::NotPermitted.unless(catalog.is_module(module)?)?;
+        catalog.remove(module)
+    });
+    exports.add("{cu,cuda,hip}LibraryUnload", |call: Call, library| {
+        call.host()?;
+        let mut catalog = Catalog::lock();
+        Code::InvalidValue.unless(catalog.is_module(library) == Ok(false))?;
+        catalog.remove(library)
+    });
     exports.add("cuModuleGetLoadingMode", |_, out: Out<u32>| {
         out.set(LAZY_LOADING)
     });

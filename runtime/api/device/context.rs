@@ -19,7 +19,11 @@ pub fn list(exports: &mut Exports) {
         current.set_context(current.primary())?;
         current.imply_context()
     });
-    exports.add("cudaInitDevice", |call, device| {
+    exports.add("cudaInitDevice", |call, device, flags, are_given: u32| {
+        check_flags(are_given, 1)?;
+        if are_given != 0 {
+            set_primary_flags(call, device, flags)?;
+        }
         primary(call, device)?.retain_primary().map(drop)
     });
     exports.add(
@@ -212,10 +216,12 @@ fn limit(call: Call, number: u32) -> Result<Limit> {
         1 => Ok(Limit::PrintfBuffer),
         2 => Ok(Limit::Heap),
         _ if call.is_hip() => Err(Code::UnsupportedLimit),
-        3 => Err(Code::UnsupportedLimit), // the depth of synchronisation in kernels
-        4 => Ok(Limit::Other(4, 2048)),   // launches pending from kernels
-        5 => Ok(Limit::Other(5, 64)),     // L2's fetch size
-        6 => Ok(Limit::Other(6, 0)),      // L2 set aside
+        // The depth of synchronisation in kernels, which Hopper has dropped.
+        3 if call.host()?.gpu().version[0] >= 9 => Err(Code::UnsupportedLimit),
+        3 => Ok(Limit::Other(3, 2)),
+        4 => Ok(Limit::Other(4, 2048)), // launches pending from kernels
+        5 => Ok(Limit::Other(5, 64)),   // L2's fetch size
+        6 => Ok(Limit::Other(6, 0)),    // L2 set aside
         _ => Err(Code::InvalidValue),
     }
 }

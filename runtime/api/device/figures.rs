@@ -9,6 +9,8 @@ use std::sync::OnceLock;
 use warpsim::Gpu;
 use warpsim::host::{Code, Host, Result};
 
+use crate::runtime::api::memory::copy::MAX_PITCH;
+
 /// In place of an attribute's number, for a field that an API has no attribute for.
 const NONE: i32 = -1;
 
@@ -84,7 +86,7 @@ impl Figures {
         self.size(8, 74, gpu.default_shared_per_block); // sharedMemPerBlock
         self.int(12, 71, gpu.max_registers_per_block); // regsPerBlock
         self.int(10, 87, gpu.lanes); // warpSize
-        self.size(11, 58, i32::MAX as u32); // memPitch
+        self.size(11, 58, MAX_PITCH); // memPitch
         self.int(1, 56, gpu.max_threads_per_block); // maxThreadsPerBlock
         for (axis, size) in (0..).zip(gpu.max_block.into_iter().chain(gpu.max_grid)) {
             self.int(2 + axis, 26 + axis, size); // maxThreadsDim, maxGridSize

@@ -50,10 +50,9 @@ pub fn list(exports: &mut Exports) {
     exports.add(
         "{cuda,hip}SetValidDevices",
         |_, devices: In<i32>, count: u32| {
-            devices
-                .all(count as usize)?
-                .iter()
-                .try_for_each(|&device| check_device(device))
+            Code::InvalidValue.unless(count <= 1)?;
+            let mut devices = devices.all(count as usize)?.iter();
+            devices.try_for_each(|&device| check_device(device))
         },
     );
     exports.add(

@@ -105,6 +105,7 @@ fn info(
     (tips, data, count): Tips,
 ) -> Result {
     static PLAIN_EDGES: [EdgeData; 4096] = [0; _];
+    Code::InvalidValue.unless(data.is_null() || !tips.is_null())?;
     let mut current = call.enter_anyway()?;
     let Some(info) = current.capture_info(call.stream(stream))? else {
         return status.set(0);

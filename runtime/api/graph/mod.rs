@@ -217,7 +217,9 @@ fn list_objects(exports: &mut Exports) {
 /// With no array, gives how many there are. Otherwise `count` comes as its room, and leaves as its use.
 fn give(nodes: &[Handle], out: Out<Handle>, data: Out<EdgeData>, count: Out<usize>) -> Result {
     if out.is_null() {
-        return count.set(nodes.len());
+        return Code::InvalidValue
+            .unless(data.is_null())
+            .and_then(|()| count.set(nodes.len()));
     }
     let room = count.get()?;
     out.set_padded(nodes.iter().copied(), room, Handle::NULL)?;

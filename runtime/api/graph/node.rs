@@ -73,7 +73,9 @@ pub fn list(exports: &mut Exports) {
     exports.add(
         "{cu,cuda,hip}GraphAddChildGraphNode",
         |call, out, graph, after, count, child| {
-            add(call, out, graph, after, count, |_| Ok(Work::Graph(child)))
+            add(call, out, graph, after, count, |current| {
+                current.check_copyable(child).map(|()| Work::Graph(child))
+            })
         },
     );
     exports.add(
@@ -231,7 +233,9 @@ fn set(
         let cluster = new.launch().cluster.or(old.launch().cluster);
         work = relaunch(&current, new, old.launch().cooperative, cluster)?;
     }
+    let is_block = |work: &Work| matches!(work, Work::Copy(it) if it.extent()[1..] != [1, 1]);
     match instance {
+        Some(_) if is_block(&work) && !call.is_hip() => Err(Code::InvalidValue),
         Some(instance) => current.set_instance_work(instance, node, work),
         None => current.set_work(node, work),
     }

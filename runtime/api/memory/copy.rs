@@ -14,6 +14,9 @@ const BY_ADDRESS: u32 = 4;
 /// HIP's copy on the device that leaves the compute units alone.
 const BY_ENGINE: u32 = 1024;
 
+/// What the device's attribute of that name says.
+pub const MAX_PITCH: u32 = i32::MAX as u32;
+
 pub fn list(exports: &mut Exports) {
     exports.queued("{cuda,hip}Memcpy{,Async}", linear);
     exports.add(
@@ -90,14 +93,28 @@ pub fn list(exports: &mut Exports) {
     exports.queued("hipDrvMemcpy3D{,Async}", described::<DriverCopy3d<0>>);
     exports.add(
         "cudaMemcpyBatchAsync@13 cuMemcpyBatchAsync_v2@13000",
-        |call, to, from, sizes, count, _: usize, _: usize, _: usize, stream| {
-            batch(call, [to, from, sizes], count, Out::NULL, stream)
+        |call, to, from, sizes, count, attributes, firsts, groups, stream| {
+            batch(
+                call,
+                [to, from, sizes],
+                count,
+                (attributes, firsts, groups),
+                Out::NULL,
+                stream,
+            )
         },
     );
     exports.add(
         "cudaMemcpyBatchAsync@12 {cu,hip}MemcpyBatchAsync",
-        |call, to, from, sizes, count, _: usize, _: usize, _: usize, failed, stream| {
-            batch(call, [to, from, sizes], count, failed, stream)
+        |call, to, from, sizes, count, attributes, firsts, groups, failed, stream| {
+            batch(
+                call,
+                [to, from, sizes],
+                count,
+                (attributes, firsts, groups),
+                failed,
+                stream,
+            )
         },
     );
     list_fills(exports);
@@ -178,6 +195,9 @@ pub fn copy(
 ) -> Result<Work> {
     Code::InvalidMemcpyDirection
         .unless(direction <= BY_ADDRESS || call.is_hip() && direction == BY_ENGINE)?;
+    let is_flat = extent[1..] == [1, 1] || extent.contains(&0);
+    Code::InvalidPitchValue
+        .unless(is_flat || call.is_hip() || to.pitch.max(from.pitch) <= MAX_PITCH.into())?;
     // SAFETY: the API demands that the program's own memory be valid while it is copied.
     let transfer = unsafe { current.transfer(to, from, extent) }?;
     let [(_, to), (_, from)] = transfer.sides();
@@ -215,11 +235,13 @@ fn batch(
     call: Call,
     [to, from, sizes]: [In<u64>; 3],
     count: usize,
+    groups: Groups,
     failed: Out<usize>,
     stream: Handle,
 ) -> Result {
     Code::InvalidValue.unless(count > 0 && call.stream(stream) != Handle::LEGACY_STREAM)?;
     failed.offer(usize::MAX);
+    let waits = !call.is_hip() && reads_during_call(groups, count)?;
     (0..count).try_for_each(|index| {
         let copied = linear(
             call,
@@ -230,7 +252,25 @@ fn batch(
             On(stream),
         );
         copied.inspect_err(|_| failed.offer(index))
-    })
+    })?;
+    match waits {
+        true => call.enter()?.synchronize_stream(call.stream(stream)),
+        false => Ok(()),
+    }
+}
+
+/// The attributes of each group of a batch's copies, as words; where each starts; and their number.
+type Groups = (In<[u32; 6]>, In<usize>, usize);
+
+/// Whether some of `count` copies must have read their sources when the call returns.
+fn reads_during_call((attributes, firsts, groups): Groups, count: usize) -> Result<bool> {
+    const DURING_CALL: u32 = 2;
+    let mut orders = attributes.all(groups)?.iter().map(|words| words[0]);
+    let firsts = firsts.all(groups)?;
+    let are_groups = firsts.first() == Some(&0) && firsts.is_sorted() && firsts[groups - 1] < count;
+    Code::InvalidValue
+        .unless(are_groups && orders.clone().all(|order| (1..=3).contains(&order)))?;
+    Ok(orders.any(|order| order == DURING_CALL))
 }
 
 fn in_symbol(current: &Current, symbol: u64, bytes: u64, offset: u64) -> Result<u64> {

@@ -97,7 +97,7 @@ fn check(properties: In<Properties>) -> Result {
     let properties = properties.get()?;
     properties
         .location
-        .id()
+        .home()
         .and(Code::InvalidValue.unless(properties.kind == PINNED))
 }
 

@@ -28,6 +28,7 @@ pub struct Location {
 impl Location {
     const DEVICE: u32 = 1;
     const HOST: u32 = 2;
+    const CURRENT_NODE: u32 = 4;
     /// The older calls' number for the host.
     const HOST_ID: i32 = -1;
 
@@ -47,9 +48,16 @@ impl Location {
         match self.kind {
             Self::DEVICE => check_device(self.id).map(|()| self.id),
             // The host, and its NUMA nodes.
-            Self::HOST..=4 => Ok(Self::HOST_ID),
+            Self::HOST..=Self::CURRENT_NODE => Ok(Self::HOST_ID),
             _ => Err(Code::InvalidValue),
         }
+    }
+
+    /// The same for where memory is made, which cannot be whichever node is current.
+    fn home(self) -> Result<i32> {
+        Code::InvalidValue
+            .unless(self.kind != Self::CURRENT_NODE)
+            .and(self.id())
     }
 }
 

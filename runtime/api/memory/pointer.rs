@@ -26,6 +26,7 @@ pub fn list(exports: &mut Exports) {
         "{cu,hipDrv}PointerGetAttributes",
         |call: Call, count: u32, attributes: In<u32>, outs: In<Out<u8>>, address| {
             let pointer = call.enter_anyway()?.pointer(address);
+            Code::InvalidValue.unless(count > 0)?;
             (0..count as usize).try_for_each(|index| {
                 tell(
                     pointer.as_ref(),
@@ -107,6 +108,7 @@ fn list_advice(exports: &mut Exports) {
     exports.add(
         "{cu,cuda,hip}MemRangeGetAttributes",
         |call, outs: In<_>, sizes: In<_>, attributes: In<_>, count: usize, address, bytes| {
+            Code::InvalidValue.unless(count > 0)?;
             (0..count).try_for_each(|at| {
                 range_attribute(
                     call,
@@ -121,11 +123,14 @@ fn list_advice(exports: &mut Exports) {
     );
     exports.add(
         "{cu,cuda,hip}StreamAttachMemAsync",
-        |call: Call, stream, address, _: u64, flags: u32| {
+        |call: Call, stream, address, bytes: u64, flags: u32| {
             // To all streams, to the host or to this stream; with concurrent access none differs.
             Code::InvalidValue.unless(matches!(flags, 1 | 2 | 4))?;
-            known(call, address)?;
-            call.enter()?.stream(call.stream(stream)).map(drop)
+            let (at, stream) = (known(call, address)?, call.stream(stream));
+            let is_whole = bytes == 0 || at.addresses == (address..address.wrapping_add(bytes));
+            Code::InvalidValue.unless(at.kind == Kind::Managed && is_whole)?;
+            Code::InvalidValue.unless(flags != 4 || stream != Handle::LEGACY_STREAM)?;
+            call.enter()?.stream(stream).map(drop)
         },
     );
 }

@@ -150,7 +150,7 @@ fn create(call: Call, out: Out<Handle>, properties: In<Properties>) -> Result {
         return call.refuse("sharing memory between processes");
     }
     let kind = match kind {
-        PINNED if location.id()? == 0 => Kind::Device,
+        PINNED if location.home()? == 0 => Kind::Device,
         PINNED => Kind::Pinned,
         2 => Kind::Managed,
         _ => return Err(Code::InvalidValue),

@@ -145,6 +145,11 @@ impl Catalog {
         Ok(())
     }
 
+    /// Whether a library was loaded as a module of one context.
+    pub fn is_module(&self, library: Handle) -> Result<bool> {
+        Ok(self.library(library)?.owner != Handle::NULL)
+    }
+
     /// Forgets a library. Queued launches and graphs keep what they need of it.
     pub fn remove(&mut self, library: Handle) -> Result {
         for key in self.libraries.take(library)?.keys {

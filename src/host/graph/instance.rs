@@ -26,6 +26,7 @@ pub enum Difference {
 pub type Update = std::result::Result<(), (Difference, Handle)>;
 
 pub(super) struct Instance {
+    graph: Handle,
     flags: u64,
     plan: Plan,
     /// Its launches follow each other, in whatever streams.
@@ -158,8 +159,17 @@ impl Current {
     /// Makes an instance of a graph as it is now.
     pub fn instantiate(&mut self, graph: Handle, flags: u64) -> Result<Handle> {
         let graphs = &mut self.state.graphs;
+        // Two instances would have the same allocations.
+        if graphs.instances.values().any(|other| other.graph == graph) {
+            graphs.check_no_memory(graph, Code::NotSupported)?;
+        }
         let (plan, last) = (graphs.plan(graph)?, Ticket::default());
-        Ok(graphs.instances.add(Instance { flags, plan, last }))
+        Ok(graphs.instances.add(Instance {
+            graph,
+            flags,
+            plan,
+            last,
+        }))
     }
 
     /// Ends an instance. Its queued launches still run.

@@ -52,6 +52,13 @@ impl Graphs {
         found
     }
 
+    /// Fails if a graph allocates or frees. The order of such nodes is what makes their memory valid,
+    /// so nothing may be taken out of the graph, and it cannot be copied.
+    fn check_no_memory(&self, graph: Handle, code: Code) -> Result {
+        let is_memory = |node| matches!(self.nodes[node].work, Work::Allocate(_) | Work::Free(_));
+        code.unless(!self.graphs.find(graph)?.nodes.iter().any(is_memory))
+    }
+
     fn duplicate(&mut self, original: Handle) -> Result<Handle> {
         let Graph { nodes, objects, .. } = self.graphs.find(original)?;
         let counterparts: BTreeMap<_, _> =
@@ -110,7 +117,13 @@ impl Current {
 
     /// Copies a graph.
     pub fn clone_graph(&mut self, graph: Handle) -> Result<Handle> {
+        self.check_copyable(graph)?;
         self.state.graphs.duplicate(graph)
+    }
+
+    /// Fails unless a graph may be cloned, or copied into another as a child.
+    pub fn check_copyable(&self, graph: Handle) -> Result {
+        self.state.graphs.check_no_memory(graph, Code::NotSupported)
     }
 
     /// The node of a clone that stands for one of its original.
@@ -147,6 +160,7 @@ impl Current {
     /// Removes a node, with its edges.
     pub fn destroy_node(&mut self, handle: Handle) -> Result {
         let graphs = &mut self.state.graphs;
+        graphs.check_no_memory(graphs.nodes.find(handle)?.graph, Code::InvalidValue)?;
         let node = graphs.nodes.take(handle)?;
         let members = &mut graphs.graphs.find_mut(node.graph)?.nodes;
         members.remove(&handle);
@@ -164,6 +178,11 @@ impl Current {
     /// Adds an edge that is not there, or removes one that is.
     pub fn set_edge(&mut self, graph: Handle, from: Handle, to: Handle, present: bool) -> Result {
         self.check_members(graph, &[from, to])?;
+        if !present {
+            self.state
+                .graphs
+                .check_no_memory(graph, Code::InvalidValue)?;
+        }
         let after = &mut self.state.graphs.nodes.find_mut(to)?.after;
         Code::InvalidValue.unless(after.contains(&from) != present)?;
         after.retain(|&before| before != from);

@@ -48,8 +48,9 @@ impl Current {
 
     /// Records an event in a stream. A capture keeps only its place, unless it is `external`.
     pub fn record(&mut self, event: Handle, stream: Handle, external: bool) -> Result {
-        self.check_event(event)?;
+        let context = self.state.events.find(event)?.context;
         let info = self.use_stream(stream)?;
+        Code::InvalidHandle.unless(context == info.context)?;
         match self.place_in_capture(info.handle)? {
             Some(place) if !external => {
                 self.state.events.find_mut(event)?.recording = Recording::Captured(place);

@@ -24,15 +24,13 @@ CASE(device_memory) {
 
 CASE(untouched_memory_costs_nothing) {
   if (!simulated()) return;
-  size_t bytes = free_bytes() / 8 * 7, pages = 0;
+  size_t bytes = free_bytes() / 8 * 7;
   char *data;
   OK(cudaMalloc(&data, bytes));
   int *last = (int *)(data + (bytes & ~size_t(255))) - 32;
   number<<<1, 32>>>(last);
   EACH(last, 32, i);
-  FILE *sizes = fopen("/proc/self/statm", "r");
-  EQUAL(1, fscanf(sizes, "%*zu %zu", &pages));
-  HOLDS(pages * 4096 < 100 << 20);
+  HOLDS(resident_bytes() < 100 << 20);
 }
 
 CASE(pinned_memory) {

@@ -1,4 +1,5 @@
 // Streams, events, host callbacks and host threads.
+#include <atomic>
 #include <thread>
 
 __global__ void await_flag(volatile int *flag) {
@@ -110,10 +111,10 @@ CASE(priorities_are_clamped) {
 __global__ void count_up(int *total) { atomicAdd(total, 1); }
 
 // The threads also race to start the GPU and to load the kernels.
-CASE(host_threads) {
-  static int *totals[8];
+CASE(sixteen_host_threads) {
+  static int *totals[16];
   std::vector<std::thread> threads;
-  for (int t = 0; t < 8; t++)
+  for (int t = 0; t < 16; t++)
     threads.emplace_back([t] {
       totals[t] = zeros(1);
       for (int round = 0; round < 50; round++) {
@@ -133,4 +134,59 @@ CASE(host_threads) {
     });
   for (auto &thread : threads) thread.join();
   for (int *total : totals) EACH(total, 1, 1500);
+}
+
+// Each round goes through every thread's stream in turn, and nothing but events orders them.
+CASE(sixteen_host_threads_pass_work_on) {
+  static int *data = zeros(64);
+  static cudaEvent_t done = new_event(cudaEventDisableTiming);
+  static std::atomic<int> turn;
+  std::vector<std::thread> threads;
+  for (int t = 0; t < 16; t++)
+    threads.emplace_back([t] {
+      cudaStream_t stream = new_stream();
+      int *own, host[64];
+      for (int round = t; round < 16 * 20; round += 16) {
+        OK(cudaMallocAsync((void **)&own, sizeof host, stream));
+        while (turn != round) std::this_thread::yield();
+        OK(cudaStreamWaitEvent(stream, done, 0));
+        count_up<<<1, 1, 0, stream>>>(data + round % 64);
+        OK(cudaMemcpyAsync(own, data, sizeof host, cudaMemcpyDeviceToDevice, stream));
+        OK(cudaEventRecord(done, stream));
+        turn++;
+        OK(cudaMemcpyAsync(host, own, sizeof host, cudaMemcpyDeviceToHost, stream));
+        OK(cudaFreeAsync(own, stream));
+        OK(cudaStreamSynchronize(stream));
+        for (int i = 0; i < 64; i++) EQUAL((round + 64 - i) / 64, host[i]);
+      }
+    });
+  for (auto &thread : threads) thread.join();
+}
+
+__global__ void delay(long long cycles, long long *waited) {
+  long long start = clock64(), now;
+  while ((now = clock64()) - start < cycles) {}
+  waited[THREAD] = now - start;
+}
+
+// On a GPU this takes five seconds, and a tick at a time the simulator would take hours.
+CASE(a_kernel_that_waits_on_the_clock) {
+  long long *waited = zeros<long long>(4096), cycles = 10'000'000'000;
+  delay<<<16, 256>>>(cycles, waited);
+  for (long long time : fetch(waited, 4096)) HOLDS(time >= cycles && time < cycles + cycles / 15);
+}
+
+CASE(launches_hold_memory_flat) {
+  int *data = zeros(1);
+  cudaStream_t stream = new_stream();
+  holds_flat(100'000, [&](int round) {
+    count_up<<<1, 1, 0, stream>>>(data);
+    if (round % 100) return;
+    cudaEvent_t event = new_event();
+    OK(cudaEventRecord(event, stream));
+    OK(cudaEventSynchronize(event));
+    OK(cudaEventDestroy(event));
+  });
+  OK(cudaDeviceSynchronize());
+  EACH(data, 1, 100'000);
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use super::build::{Build, is_amd};
+use super::build::{Build, is_amd, toolkit};
 use super::run::{Exec, Verdict};
+use crate::tools;
 
 const CASE: &str = "registered_code";
 
@@ -21,6 +22,7 @@ pub fn check(exec: Exec) -> Result<Vec<Verdict>> {
         ("the choice of a GPU", chooses(exec, &program)),
         ("child processes", children(exec, &program)),
         ("refusals", refusals(exec, &program)),
+        ("every entry point", entry_points(exec, &program)),
         ("--memory", capped(exec, &program)),
     ];
     if is_amd(exec.arch) {
@@ -35,7 +37,7 @@ pub fn check(exec: Exec) -> Result<Vec<Verdict>> {
         let lz4 = build.variant("lz4", "-Xfatbin=-compress-all -compress-mode=speed");
         let zstd = build.variant(
             "zstd",
-            "-Xfatbin=-compress-all -compress-mode=size -rdc=true",
+            "-Xfatbin=-compress-all -compress-mode=size -rdc=true -DLAUNCHES_FROM_KERNELS",
         );
         let cuda_12 = Build {
             release: "sm_70",
@@ -45,6 +47,7 @@ pub fn check(exec: Exec) -> Result<Vec<Verdict>> {
             ("a fatbin from a file", from_file(exec, &program, fatbin)),
             ("LZ4", packed(exec, lz4, &LZ4)),
             ("Zstandard, device-linked", packed(exec, zstd, &ZSTANDARD)),
+            ("dynamic parallelism", dynamic_parallelism(exec, zstd)),
             ("CUDA 12", packed(exec, cuda_12, b"libcudart.so.12")),
             ("PTX alone", ptx_alone(exec, build)),
             ("a static runtime", static_runtime(exec, build)),
@@ -92,9 +95,43 @@ fn capped(exec: Exec, program: &Path) -> Result<()> {
 }
 
 fn from_file(exec: Exec, program: &Path, module: Build) -> Result<()> {
-    let mut run = exec.prepare(&[&program, &"a_module_from_a_file"])?;
-    run.command.env("MODULE", module.make()?);
-    run.finish()?.ends(0, &[]).map(drop)
+    for case in ["a_module_from_a_file", "loads_hold_memory_flat"] {
+        let mut run = exec.prepare(&[&program, &case])?;
+        run.command.env("MODULE", module.make()?);
+        run.finish()?.ends(0, &[])?;
+    }
+    Ok(())
+}
+
+fn entry_points(exec: Exec, program: &Path) -> Result<()> {
+    let headers = match is_amd(exec.arch) {
+        true => vec![(
+            tools::hip_root()?.join("include/hip/hip_runtime_api.h"),
+            "hipError_t ",
+        )],
+        false => {
+            let folder = toolkit(exec.arch)?.with_file_name("targets/x86_64-linux/include");
+            vec![
+                (folder.join("cuda_runtime_api.h"), "cudaError_t CUDARTAPI "),
+                (folder.join("cuda.h"), "CUresult CUDAAPI "),
+            ]
+        }
+    };
+    for (header, mark) in headers {
+        let mut run = exec.prepare(&[&program, &"every_entry_point_takes_zeros"])?;
+        run.command.env("HEADER", header).env("MARK", mark);
+        run.finish()?.ends(0, &[])?;
+    }
+    Ok(())
+}
+
+/// The module's other kernels run.
+fn dynamic_parallelism(exec: Exec, build: Build) -> Result<()> {
+    let program = build.make()?;
+    exec.run(&[&program, &CASE])?.ends(0, &[])?;
+    let ran = exec.run(&[&program, &"launches_from_a_kernel"])?;
+    let ran = ran.ends(3, &["unsupported"])?;
+    ran.says(&["dynamic parallelism"]).map(drop)
 }
 
 /// `mark` shows that the compiler did as it was asked.
