@@ -37,6 +37,7 @@ pub mod eval;
 mod finding;
 pub mod gpus;
 pub mod host;
+mod input;
 mod job;
 mod module;
 mod output;

@@ -79,6 +79,9 @@ pub enum Limit {
     Cluster,
 }
 
+/// A GPU allows grids that would take it centuries. So many empty blocks take the simulator hours.
+const MOST_BLOCKS: u64 = 1 << 40;
+
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Error {
         Error::Invalid(refusal.message)
@@ -168,6 +171,12 @@ impl Gpu {
             return refuse(Limit::Cluster, problem);
         }
         let blocks = request.grid.map(u64::from).iter().product::<u64>();
+        if blocks > MOST_BLOCKS {
+            return refuse(
+                Limit::Shape,
+                format!("the grid has {blocks} blocks, and the most that is simulated is 2^40"),
+            );
+        }
         if request.cooperative && blocks > resident.into() {
             return refuse(
                 Limit::Cooperative,

@@ -46,9 +46,8 @@ const KINDS: [&str; 3] = ["race", "uninitialized", "hazard"];
 impl Suppression {
     /// Reads a file of lines `KIND:PATTERN`, where `#` starts a comment.
     pub fn read(path: &Path) -> Result<Vec<Self>> {
-        let text = std::fs::read_to_string(path).map_err(|cause| Error::reading(path, cause))?;
-        let lines = text.trim_start_matches('\u{feff}').lines();
-        let lines = lines
+        let text = crate::input::text(path, "a file of suppressions", 1)?;
+        let lines = (text.lines())
             .map(|line| line.split('#').next().unwrap_or("").trim())
             .zip(1..);
         let parse = |(line, number)| {

@@ -1,5 +1,7 @@
 //! Finding a kernel or a variable by its symbol or by its name in the source.
 
+use std::fmt;
+
 use cpp_demangle::{DemangleOptions, Symbol};
 
 use crate::error::input;
@@ -21,9 +23,22 @@ fn demangle(symbol: &str, options: DemangleOptions) -> String {
         .starts_with("_Z")
         .then(|| Symbol::new(symbol).ok())
         .flatten();
-    let text =
-        parsed.and_then(|parsed| parsed.demangle_with_options(&options.no_return_type()).ok());
+    let text = parsed.and_then(|parsed| {
+        let mut text = Bounded(String::new());
+        let written = parsed.structured_demangle(&mut text, &options.no_return_type());
+        written.ok().map(|()| text.0)
+    });
     text.unwrap_or_else(|| symbol.to_owned())
+}
+
+/// A text that fails past 256 KiB. A symbol can refer to its own parts, and so stand for gigabytes.
+struct Bounded(String);
+
+impl fmt::Write for Bounded {
+    fn write_str(&mut self, more: &str) -> fmt::Result {
+        self.0 += more;
+        (self.0.len() <= 256 << 10).then_some(()).ok_or(fmt::Error)
+    }
 }
 
 /// The index of the kernel that `name` means; with `None`, of the only kernel.

@@ -36,18 +36,15 @@ pub struct Comparison {
 impl Baseline {
     /// Reads a report. The `tolerance` is a share: 0.02 allows 2% more cycles.
     pub fn open(path: &Path, tolerance: f64) -> Result<Baseline> {
-        let read = || {
-            let json =
-                std::fs::read_to_string(path).map_err(|cause| input!("cannot read it: {cause}"))?;
-            match Profiles::of_report(&json)? {
-                launches if launches.0.is_empty() => Err(input!(
-                    "it has no timed launch; make it with --timing --report"
-                )),
-                launches => Ok(Baseline {
-                    launches,
-                    tolerance,
-                }),
-            }
+        let json = crate::input::text(path, "a baseline", 256)?;
+        let read = || match Profiles::of_report(&json)? {
+            launches if launches.0.is_empty() => Err(input!(
+                "it has no timed launch; make it with --timing --report"
+            )),
+            launches => Ok(Baseline {
+                launches,
+                tolerance,
+            }),
         };
         read().map_err(|error| error.at(path.display()))
     }

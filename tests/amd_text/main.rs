@@ -3,7 +3,6 @@
 mod abi;
 mod behaviours;
 mod errors;
-mod fuzz;
 mod listings;
 mod syntax;
 

@@ -84,6 +84,42 @@ fn a_signal_stops_an_endless_kernel_and_leaves_a_report() {
     }
 }
 
+/// A limit on the size of files stops a write halfway: with an error, as on a full disk, where its
+/// signal is ignored, and else with a death that nothing can tidy up after.
+#[test]
+fn a_full_disk_or_a_kill_leaves_earlier_outputs_whole() {
+    let saves = "run k.cubin --kernel saxpy --grid 1 --block 1 \
+        out:f32:1:small out:f32:100000:large f32:1 i32:1 --report r.json";
+    for line in [saves, "asm k.sass -o large"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("k.sass", sandbox.run("disasm k.cubin --control").stdout());
+        sandbox.write("small", "old");
+        sandbox.write("large", "old");
+        let full = sandbox.run_after("trap '' XFSZ; ulimit -f 8", line);
+        full.exits(2).says("large");
+        assert!(sandbox.listing().iter().all(|name| !name.starts_with('.')));
+        if line == saves {
+            assert_eq!(sandbox.json("r.json")["status"], "bad-input");
+        }
+        let killed = sandbox.run_after("ulimit -c 0; ulimit -f 8", line);
+        assert_eq!(killed.0.status.signal(), Some(libc::SIGXFSZ));
+        assert_eq!(
+            [sandbox.read("small"), sandbox.read("large")],
+            [b"old"; 2],
+            "{line}"
+        );
+    }
+}
+
+#[test]
+fn a_full_standard_output_is_an_error() {
+    let sandbox = Sandbox::new();
+    for line in ["disasm k.cubin", "info k.hsaco --json", "gpus"] {
+        let full = sandbox.run_after("exec >/dev/full", line);
+        full.exits(2).says("No space left");
+    }
+}
+
 #[test]
 fn an_unwritable_output_is_found_before_the_launch() {
     let sandbox = Sandbox::new();

@@ -75,6 +75,14 @@ impl Sandbox {
         Finished(self.command(line).output().unwrap())
     }
 
+    /// The same in a shell that has run `setup`, which can limit its resources.
+    pub fn run_after(&self, setup: &str, line: &str) -> Finished {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{setup}; exec \"$0\" {line}")]);
+        shell.arg(env!("CARGO_BIN_EXE_warpsim"));
+        Finished(shell.current_dir(self.0.path()).output().unwrap())
+    }
+
     /// Runs `text` as the launch file `job.toml`.
     pub fn run_file(&self, text: impl AsRef<[u8]>) -> Finished {
         self.write("job.toml", text);

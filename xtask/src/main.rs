@@ -80,7 +80,7 @@ enum Task {
     Ptx(ptx::Args),
     /// Build the Python package, and test it alone or with Triton, PyTorch and tinygrad
     Python(python::Args),
-    /// Feed damaged cubins, fatbins and listings to their readers
+    /// Fuzz each reader and the core, and go past each stated limit
     Readers(text::readers::Args),
     /// Check the three kernels that other simulators were measured on
     SharedKernels,

@@ -27,6 +27,8 @@ use crate::Arch;
 /// What fills the room between functions: zeros, `s_nop 0` and `s_code_end`.
 const PADDING: [u32; 3] = [0, 0xbf80_0000, 0xbf9f_0000];
 const MAX_PADDING: usize = 16 << 10;
+/// Over a million instructions in one function, which take hundreds of megabytes to list and lower.
+const MAX_CODE: u64 = 8 << 20;
 
 /// A code object. Addresses count from the start of its image in memory.
 pub(crate) struct CodeObject {
@@ -133,7 +135,13 @@ impl CodeObject {
             !name.ends_with(".kd") && !name.starts_with("__hip_cuid_")
         });
         object.settle_functions();
-        Ok(object)
+        let mut functions = object.functions.iter();
+        match functions.find(|it| it.range.end - it.range.start > MAX_CODE) {
+            Some(Symbol { name, .. }) => Err(invalid(format!(
+                "a function has at most 8 MiB of code, and `{name}` has more"
+            ))),
+            None => Ok(object),
+        }
     }
 
     /// Makes [`CodeObject::functions`] cover the code, whatever symbols the file lacks or repeats.

@@ -43,6 +43,7 @@ pub fn assemble(source: &Source) -> Result<Assembled> {
     let Some(at) = macros::first_use(&code) else {
         return assemble_plain(source, &code, &target);
     };
+    macros::check_repeats(&code)?;
     let text = &macros::expand(source, &target, at)?;
     let expanded = Source { text, ..*source };
     let assembled =

@@ -23,6 +23,8 @@ use target::Target;
 
 /// The address of the first code section. No instruction is near 0, so a null call faults.
 const CODE_START: u64 = 0x1_0000;
+/// A million instructions in one function, which take hundreds of megabytes to list and lower.
+const MOST_CODE: usize = 16 << 20;
 
 pub(crate) struct Cubin {
     pub elf: Elf,
@@ -61,6 +63,11 @@ pub fn parse(bytes: Vec<u8>) -> Result<Box<dyn Module>, Error> {
                 "{} does not hold whole instructions",
                 section.name
             )));
+        }
+        if size > MOST_CODE {
+            let name = section.name.trim_start_matches(".text.");
+            let message = format!("a function has at most 16 MiB of code, and `{name}` has more");
+            return Err(Error::Invalid(message));
         }
         addresses[index] = next;
         // With a gap, running off the end of one function does not enter the next.

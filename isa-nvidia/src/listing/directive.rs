@@ -158,7 +158,8 @@ impl<'a> Draft<'a> {
                 flags,
             )
         });
-        self.target = self.target.or(target);
+        // Earlier instructions have their places already, and those depend on the target.
+        self.target = self.target.or(target.filter(|_| self.functions.is_empty()));
     }
 
     fn open_section(

@@ -119,7 +119,8 @@ fn read_line<'a>(line: &'a str, is_maxwell: bool, sink: Sink<'a, '_>) -> Checked
 }
 
 fn first_word(text: &str) -> &str {
-    text.split(char::is_whitespace).next().unwrap_or_default()
+    let mut words = text.split(|c: char| c.is_whitespace() || c == ';');
+    words.next().unwrap_or_default()
 }
 
 fn is_prose(text: &str) -> bool {

@@ -46,6 +46,15 @@ impl<'a> Draft<'a> {
         for (function, encoded) in functions.iter().zip(&code) {
             let data = &mut self.object.sections[function.section].data;
             if arch.is_maxwell() {
+                let is_computed = self.data.iter().any(|it| it.section == function.section);
+                if let Some((_, last)) = function.rows.last()
+                    && (is_computed || data.iter().any(|&byte| byte != 0))
+                {
+                    return Err(fault(
+                        last.text,
+                        "there is no place for data beside this code",
+                    ));
+                }
                 *data = arch.pack(&Vec::from_iter(encoded.words.iter().map(|it| it.1)));
             } else {
                 for &(offset, word) in &encoded.words {

@@ -85,13 +85,14 @@ impl Job {
         if !node.is_table() {
             let wanted = "a typed scalar such as \"i32:5\", a buffer's name or a table";
             let text = node.string().map_err(|_| node.mistyped(wanted))?;
-            return node.blame(match (self.array(text), text.split_once(':')) {
-                (Ok(array), _) => Ok(Value::pointer(array, 0)),
-                (Err(unknown), None) => Err(unknown),
-                (Err(unknown), Some(("in" | "out", _))) => {
-                    Err(unknown.at("files go under `[buffers]`"))
+            let is_array = self.arrays.iter().any(|array| array.name == text);
+            let pointer = || self.array(text).map(|array| Value::pointer(array, 0));
+            return node.blame(match text.split_once(':').filter(|_| !is_array) {
+                None => pointer(),
+                Some(("in" | "out", _)) => {
+                    pointer().map_err(|it| it.at("files go under `[buffers]`"))
                 }
-                (Err(_), Some((element, value))) => Value::scalar(element, value),
+                Some((element, value)) => Value::scalar(element, value),
             });
         }
         let kinds = ["buffer", "struct", "zeros", "values", "tensor_map"];

@@ -6,19 +6,16 @@ mod launch;
 mod node;
 mod tensor_map;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use super::Job;
-use crate::error::input;
-use crate::{Error, Gpu, Result, gpus};
+use crate::{Gpu, Result, gpus};
 use node::{Document, Node};
 
 const VERSION: u64 = 1;
 
-/// A parsed number takes some fifty times the memory of its text. Bulk data belongs in `.npy` files.
-const MAX_SIZE: u64 = 4 << 20;
+/// A parsed number takes some fifty times the memory of its text.
+const MAX_MIB: u64 = 4;
 
 impl Job {
     /// Reads a launch file, and opens the modules and arrays that it names.
@@ -35,24 +32,9 @@ impl Job {
         defines: &[(String, String)],
     ) -> Result<Self> {
         let path = path.as_ref();
-        let mut bytes = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(MAX_SIZE + 1).read_to_end(&mut bytes))
-            .map_err(|cause| Error::reading(path, cause))?;
-        if bytes.len() as u64 > MAX_SIZE {
-            let error = input!("a launch file has at most 4 MiB; put large arrays in .npy files");
-            return Err(error.at(path.display()));
-        }
-        let text = str::from_utf8(&bytes).map_err(|cause| {
-            let line = bytes[..cause.valid_up_to()]
-                .split(|&byte| byte == b'\n')
-                .count();
-            input!(
-                "{}:{line}: this is not UTF-8 text; save the file as UTF-8",
-                path.display()
-            )
-        })?;
-        let document = Document::new(path, text.trim_start_matches('\u{feff}'));
+        let what = "a launch file, whose large arrays belong in .npy files,";
+        let text = crate::input::text(path, what, MAX_MIB)?;
+        let document = Document::new(path, &text);
         let mut job = Self {
             gpu,
             defines: defines.to_vec(),
@@ -85,12 +67,16 @@ impl Job {
         }
         let gpu = root.read("gpu", |node| node.blame(gpus::named(node.string()?)))?;
         self.gpu = self.gpu.or(gpu);
+        let given = self.defines.len();
         for node in root.read("defines", Node::entries)?.unwrap_or_default() {
             let value = node.string().map(str::to_owned).or_else(|_| {
                 let integer = node.integer::<i128>().map(|value| value.to_string());
                 integer.map_err(|_| node.mistyped("an integer or a string"))
             })?;
-            if self.defines.iter().all(|(name, _)| name != node.key) {
+            if self.defines[..given]
+                .iter()
+                .all(|(name, _)| name != node.key)
+            {
                 self.defines.push((node.key.to_owned(), value));
             }
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::Read;
 use std::ops::Range;
 
-use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
+use miniz_oxide::inflate::{TINFLStatus, decompress_slice_iter_to_slice};
 use ruzstd::decoding::StreamingDecoder;
 use warpsim_isa_amd::bundle;
 use warpsim_isa_nvidia::Target;
@@ -48,6 +48,8 @@ pub(super) enum Compression {
 
 /// The oldest target that every current `ptxas` compiles for.
 const OLDEST_COMPILED: u32 = 75;
+/// The largest window that Zstandard's usual levels choose when they do not know the size.
+const USUAL_WINDOW: u64 = 8 << 20;
 
 impl Code {
     pub fn is_machine_code(&self) -> bool {
@@ -131,37 +133,52 @@ impl Stored {
     /// Its first `wanted` bytes when unpacked, or all if there are fewer.
     pub fn unpack(&self, container: &[u8], wanted: usize) -> Result<Vec<u8>> {
         let stored = &container[self.range.clone()];
-        let Some((method, size)) = self.compression else {
-            return Ok(stored.to_vec());
+        let Some((method, whole)) = self.compression else {
+            let mut bytes = room_for(stored.len())?;
+            bytes.extend_from_slice(stored);
+            return Ok(bytes);
         };
-        let size = wanted.min(size as usize);
-        if size > MAX_SIZE {
-            return Err(input!("a module has at most 1 GiB, and this one is larger"));
-        }
+        let size = wanted.min(whole as usize);
         let damaged = |cause: &dyn fmt::Display| input!("a compressed image is damaged: {cause}");
-        let bytes = match method {
-            // A byte of LZ4 stands for at most 255.
-            Compression::Lz4 => lz4_flex::block::decompress(stored, size.min(stored.len() * 255))
-                .map_err(|cause| damaged(&cause))?,
-            // Reaching the limit is an error that still has the bytes.
+        let mut bytes = room_for(size)?;
+        match method {
+            Compression::Lz4 => {
+                // A byte of LZ4 stands for at most 255.
+                bytes.resize(size.min(stored.len() * 255), 0);
+                let length = lz4_flex::block::decompress_into(stored, &mut bytes);
+                bytes.truncate(length.map_err(|cause| damaged(&cause))?);
+            }
             Compression::Zlib => {
-                decompress_to_vec_zlib_with_limit(stored, size).or_else(|cause| {
-                    match cause.status {
-                        TINFLStatus::HasMoreOutput => Ok(cause.output),
-                        _ => Err(damaged(&cause)),
-                    }
-                })?
+                bytes.resize(size, 0);
+                match decompress_slice_iter_to_slice(&mut bytes, [stored].into_iter(), true, false)
+                {
+                    Ok(length) => bytes.truncate(length),
+                    Err(TINFLStatus::HasMoreOutput) => {}
+                    Err(cause) => return Err(damaged(&format_args!("{cause:?}"))),
+                }
             }
             Compression::Zstandard => {
-                let stream = StreamingDecoder::new_with_max_window_size(stored, MAX_SIZE as u64)
+                // A whole window is unpacked before its first byte comes out.
+                let window = whole.next_power_of_two().max(USUAL_WINDOW);
+                let stream = StreamingDecoder::new_with_max_window_size(stored, window)
                     .map_err(|cause| damaged(&cause))?;
-                let mut bytes = Vec::new();
                 let read = stream.take(size as u64).read_to_end(&mut bytes);
-                read.map(|_| bytes).map_err(|cause| damaged(&cause))?
+                read.map_err(|cause| damaged(&cause))?;
             }
-        };
+        }
         Some(bytes)
             .filter(|bytes| bytes.len() == size)
             .ok_or_else(|| damaged(&"it is shorter than its header says"))
     }
+}
+
+/// An empty vector that holds an image of so many bytes.
+fn room_for(size: usize) -> Result<Vec<u8>> {
+    if size > MAX_SIZE {
+        return Err(input!("a module has at most 1 GiB, and this one is larger"));
+    }
+    let mut bytes = Vec::new();
+    let reserved = bytes.try_reserve_exact(size);
+    reserved.map_err(|_| input!("the host has no memory for an image of {size} bytes"))?;
+    Ok(bytes)
 }

@@ -76,17 +76,29 @@ impl Bytes {
                 // SAFETY: as for the loader, which maps the same file, it is not to change meanwhile.
                 return Ok(Self::Mapped(unsafe { Mmap::map(&file) }?));
             }
-            Some(_) if file.metadata()?.len() > MAX_SIZE as u64 => return Err(too_large()),
-            Some(_) => drop(file.take(MAX_SIZE as u64).read_to_end(&mut bytes)?),
+            Some(format) => {
+                let (limit, most) = size_limit(format);
+                // A pipe has no length.
+                let is_within = file.metadata()?.len() <= most as u64;
+                if !is_within
+                    || bytes.len() + file.take(most as u64).read_to_end(&mut bytes)? > most
+                {
+                    return Err(std::io::Error::other(limit));
+                }
+            }
         }
-        (bytes.len() <= MAX_SIZE)
-            .then_some(Self::Owned(bytes))
-            .ok_or_else(too_large)
+        Ok(Self::Owned(bytes))
     }
 }
 
-fn too_large() -> std::io::Error {
-    std::io::Error::other("a module has at most 1 GiB")
+/// The most bytes that a file may have, in words and as a number.
+fn size_limit(format: Format) -> (&'static str, usize) {
+    match format {
+        Format::Ptx | Format::Sass | Format::AmdAssembly => {
+            ("a text has at most 256 MiB", 256 << 20)
+        }
+        _ => ("a module has at most 1 GiB", MAX_SIZE),
+    }
 }
 
 impl Container {

@@ -11,11 +11,35 @@ use super::image::{Code, Compression, Image, Stored};
 use crate::error::input;
 use crate::{Format, Result};
 
+/// Code shrinks to a few hundredths at best, so a file that claims more is a bomb.
+const MAX_GROWTH: usize = 256;
+/// Large variables shrink further, and any file may unpack to this much.
+const ANY_GROWTH: usize = 128 << 20;
+
+/// How many more bytes a file's compressed parts may unpack to.
+struct Room(usize);
+
+impl Room {
+    fn take(&mut self, bytes: u64) -> Result<()> {
+        self.0 = (self.0.checked_sub(bytes as usize)).ok_or_else(|| {
+            input!(
+                "a file unpacks to at most {MAX_GROWTH} times its size, or to {} MiB; \
+                 this one claims more, so is damaged, or must be built without compression",
+                ANY_GROWTH >> 20
+            )
+        })?;
+        Ok(())
+    }
+}
+
 /// The images of each translation unit.
 pub(super) fn units(file: &[u8]) -> Result<Vec<Vec<Image>>> {
+    let room = &mut Room((file.len() * MAX_GROWTH).max(ANY_GROWTH));
     let code = match Format::of(file) {
-        Some(Format::Fatbin | Format::Bundle) => return require(series(file, 0..file.len())?),
-        Some(Format::Host) => return require(host(file)?),
+        Some(Format::Fatbin | Format::Bundle) => {
+            return require(series(file, 0..file.len(), room)?);
+        }
+        Some(Format::Host) => return require(host(file, room)?),
         Some(Format::Cubin) => Code::Cubin(warpsim_isa_nvidia::target(file)?),
         Some(Format::CodeObject) => Code::Amd(warpsim_isa_amd::target(file)?),
         Some(Format::Ptx) => Code::Ptx(ptx_target(file)?, String::new()),
@@ -61,7 +85,7 @@ fn ptx_target(file: &[u8]) -> Result<Target> {
 }
 
 /// The units of a program, an object file, or a shared or static library.
-fn host(file: &[u8]) -> Result<Vec<Vec<Image>>> {
+fn host(file: &[u8], room: &mut Room) -> Result<Vec<Vec<Image>>> {
     let damaged = |cause| input!("this file is not for a GPU, and is damaged: {cause}");
     let mut objects = Vec::new();
     if file.starts_with(&object::archive::MAGIC) {
@@ -89,7 +113,7 @@ fn host(file: &[u8]) -> Result<Vec<Vec<Image>>> {
             let length = section.data().map_err(damaged)?.len();
             if let Some((start, _)) = section.file_range().filter(|_| length > 0) {
                 let start = origin + start as usize;
-                units.append(&mut series(file, start..start + length)?);
+                units.append(&mut series(file, start..start + length, room)?);
             }
         }
     }
@@ -97,14 +121,20 @@ fn host(file: &[u8]) -> Result<Vec<Vec<Image>>> {
 }
 
 /// Fatbins or bundles as a linker leaves them: one after another, with zeros between.
-fn series(file: &[u8], Range { mut start, end }: Range<usize>) -> Result<Vec<Vec<Image>>> {
+fn series(
+    file: &[u8],
+    Range { mut start, end }: Range<usize>,
+    room: &mut Room,
+) -> Result<Vec<Vec<Image>>> {
     let (file, mut units) = (&file[..end], Vec::new());
     while let Some(padding) = file[start..].iter().position(|&byte| byte != 0) {
         start += padding;
         let (images, length) = match &file[start..] {
-            rest if rest.starts_with(bundle::COMPRESSED_MAGIC) => compressed_bundle(file, start)?,
+            rest if rest.starts_with(bundle::COMPRESSED_MAGIC) => {
+                compressed_bundle(file, start, room)?
+            }
             rest if rest.starts_with(bundle::MAGIC) => plain_bundle(rest, start)?,
-            rest if rest.starts_with(&fatbin::MAGIC) => fatbin(rest, start)?,
+            rest if rest.starts_with(&fatbin::MAGIC) => fatbin(rest, start, room)?,
             _ => return Err(input!("the GPU code is damaged at offset {start:#x}")),
         };
         units.push(images);
@@ -117,8 +147,11 @@ fn shifted(range: Range<usize>, origin: usize) -> Range<usize> {
     origin + range.start..origin + range.end
 }
 
-fn fatbin(bytes: &[u8], origin: usize) -> Result<(Vec<Image>, usize)> {
-    let images = fatbin::entries(bytes)?.into_iter().map(|entry| Image {
+fn fatbin(bytes: &[u8], origin: usize, room: &mut Room) -> Result<(Vec<Image>, usize)> {
+    let entries = fatbin::entries(bytes)?;
+    let mut sizes = entries.iter().filter_map(|entry| entry.compression);
+    sizes.try_for_each(|(_, size)| room.take(size))?;
+    let images = entries.into_iter().map(|entry| Image {
         code: match entry.kind {
             _ if entry.target.number > u8::MAX.into() => Code::Other(entry.target.to_string()),
             fatbin::Kind::Cubin => Code::Cubin(entry.target),
@@ -156,10 +189,11 @@ fn plain_bundle(bytes: &[u8], origin: usize) -> Result<(Vec<Image>, usize)> {
 }
 
 /// The list of entries is compressed along with them, so that much is unpacked.
-fn compressed_bundle(file: &[u8], origin: usize) -> Result<(Vec<Image>, usize)> {
+fn compressed_bundle(file: &[u8], origin: usize, room: &mut Room) -> Result<(Vec<Image>, usize)> {
     let bytes = &file[origin..];
     let header = bundle::compressed(&|length| bytes.get(..length))?;
     let length = inside(bytes, header.range.end)?;
+    room.take(header.size)?;
     let method = match header.method {
         bundle::Compression::Zlib => Compression::Zlib,
         bundle::Compression::Zstandard => Compression::Zstandard,

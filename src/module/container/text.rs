@@ -6,10 +6,15 @@ use std::path::Path;
 
 use warpsim_sim::module::{Source, SourceError};
 
+use crate::error::input;
 use crate::{Error, Format, Result};
 
 /// How much of a long line an error shows, on each side of its place.
 const CONTEXT: usize = 80;
+/// `cuobjdump` gives each instruction two.
+const MAX_LINES: usize = 4_000_000;
+/// Room for several mangled names of deep templates.
+const MAX_LINE: usize = 256 << 10;
 
 /// What text may leave to its user. Binary modules need none of it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -42,6 +47,34 @@ fn uncoloured(text: &str) -> String {
     first.into_iter().chain(rest).collect()
 }
 
+/// Without colours, and with Unix line ends. A large text is copied only if it must be.
+fn plain(mut text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.contains('\x1b') {
+        text = uncoloured(&text).into();
+    }
+    for end in ["\r\n", "\r"] {
+        if text.contains('\r') {
+            text = text.replace(end, "\n").into();
+        }
+    }
+    text
+}
+
+fn check_lines(text: &str) -> Result<()> {
+    for (line, number) in text.split('\n').zip(1..) {
+        if number > MAX_LINES {
+            return Err(input!("a text has at most {MAX_LINES} lines"));
+        }
+        if line.len() > MAX_LINE {
+            let most = MAX_LINE >> 10;
+            return Err(input!(
+                "a line has at most {most} KiB, and line {number} has more"
+            ));
+        }
+    }
+    Ok(())
+}
+
 /// The modules that a file assembles to, or `None` if it is not of a format that is assembled.
 pub(super) fn assemble(
     file: &[u8],
@@ -53,16 +86,15 @@ pub(super) fn assemble(
         Some(Format::AmdAssembly) => warpsim_isa_amd::assemble,
         _ => return Ok(None),
     };
-    let text = uncoloured(&characters(file))
-        .replace("\r\n", "\n")
-        .replace('\r', "\n");
+    let name = path.unwrap_or(Path::new("the text")).display();
+    let text = plain(characters(file));
+    check_lines(&text).map_err(|error| error.at(&name))?;
     let source = Source {
         text: text.trim_end_matches('\0'),
         path,
         arch: options.arch.as_deref(),
         defines: &options.defines,
     };
-    let name = path.unwrap_or(Path::new("the text")).display();
     let assembled = assemble(&source).map_err(|SourceError { at, error }| match at {
         Some(at) => point_at(error.into(), &name, &text, at),
         None => Error::from(error).at(&name),

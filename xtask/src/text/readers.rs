@@ -1,4 +1,4 @@
-//! Runs the mutation tests of `tests/readers.rs` for longer.
+//! Runs the fuzzers of `tests/readers/` for longer, and its tests of limits against the clock.
 
 use std::process::Command;
 
@@ -8,9 +8,11 @@ use crate::tools;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Damaged files of each kind
-    #[arg(long, default_value_t = 3000)]
-    cases: u64,
+    /// Only the fuzzers and tests with one of these in their names
+    names: Vec<String>,
+    /// CPU time for each fuzzer; with 0, only the first case runs
+    #[arg(long, default_value_t = 1)]
+    seconds: u64,
     /// The first case; a failure names its own
     #[arg(long, default_value_t = 1000)]
     seed: u64,
@@ -19,17 +21,14 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let status = Command::new(env!("CARGO"))
         .current_dir(tools::workspace())
-        .args([
-            "test",
-            "--release",
-            "--test",
-            "readers",
-            "--",
-            "--nocapture",
-        ])
-        .env("READERS_CASES", args.cases.to_string())
+        .args("test --release --test readers -- --nocapture".split(' '))
+        .args(&args.names)
+        .env("READERS_SECONDS", args.seconds.to_string())
         .env("READERS_SEED", args.seed.to_string())
         .status()?;
-    ensure!(status.success(), "a reader failed");
+    ensure!(
+        status.success(),
+        "a test failed; each fuzzer's last seed and input are in target/tmp/readers/"
+    );
     Ok(())
 }

@@ -8,6 +8,11 @@ use crate::listing::{Checked, fault};
 use crate::sass::value::Register;
 
 const BANKS: u8 = 4;
+/// A short text could otherwise stand for gigabytes.
+const LONGEST_NAME: usize = 256;
+const MOST_NAMES: usize = 1 << 16;
+const MOST_NUMBERS: usize = 1024;
+const LONGEST_INSTRUCTION: usize = 4096;
 
 #[derive(Default)]
 pub(super) struct Names<'a> {
@@ -93,8 +98,18 @@ impl<'a> Names<'a> {
                 )
             };
             numbers.extend(found.ok_or_else(wrong)?.0);
+            if numbers.len() > MOST_NUMBERS {
+                return Err(fault(
+                    text,
+                    format!("a line has at most {MOST_NUMBERS} numbers"),
+                ));
+            }
         }
         for text in items(&line[at + 1..]) {
+            if text.len() > LONGEST_NAME || self.registers.len() + names.len() >= MOST_NAMES {
+                let limit = format!("{MOST_NAMES} names, each of {LONGEST_NAME} characters");
+                return Err(fault(text, format!("registers have at most {limit}")));
+            }
             let wrong = || fault(text, "expected a name such as `x`, `x[2]` or `x<0-3>`");
             names.extend(
                 expand(text)
@@ -132,8 +147,8 @@ impl<'a> Names<'a> {
         Ok(())
     }
 
-    fn with_constants(&self, mut rest: &str) -> String {
-        let mut out = String::new();
+    fn with_constants(&self, written: &'a str) -> Checked<'a, String> {
+        let (mut out, mut rest) = (String::new(), written);
         while !rest.is_empty() {
             let (before, word, after) = next_word(rest);
             let index = after.strip_prefix('[').and_then(|it| it.split_once(']'));
@@ -142,13 +157,20 @@ impl<'a> Names<'a> {
             let name;
             (name, rest) = rest[before.len()..].split_at(length);
             out.extend([before, self.constants.get(name).unwrap_or(&name)]);
+            if out.len() > LONGEST_INSTRUCTION {
+                let limit = format!("{LONGEST_INSTRUCTION} characters, with its constants");
+                return Err(fault(
+                    written,
+                    format!("an instruction has at most {limit}"),
+                ));
+            }
         }
-        out
+        Ok(out)
     }
 
     /// An instruction with registers for its names, and numbers for its scaled immediates.
     pub fn rewrite(&self, written: &'a str, defines: &[(String, String)]) -> Checked<'a, String> {
-        let text = self.with_constants(written);
+        let text = self.with_constants(written)?;
         let (mut out, mut rest) = (String::new(), text.as_str());
         while !rest.is_empty() {
             let (before, word, after) = next_word(rest);
