@@ -16,6 +16,11 @@ def test_many_cases_run_in_one_call() -> None:
     assert (FFMA.inputs, FFMA.outputs) == (["R1", "R2", "R3"], ["R0"])
 
 
+def test_arrays_may_be_strided_or_unaligned() -> None:
+    unaligned = np.frombuffer(bytes(1) + np.ones(2, np.float32).tobytes(), np.float32, offset=1)
+    assert FFMA(R1=np.arange(4, dtype=np.float32)[::2], R2=2.0, R3=unaligned)["R0"].view(np.float32).tolist() == [1, 5]
+
+
 def test_wide_values_fill_a_pair() -> None:
     result = Sequence("mi300x", "v_mul_f64 v[0:1], v[2:3], 2.0")(v2=np.float64(0.1))
     assert np.concatenate([result["v0"], result["v1"]]).view(np.float64) == [0.2]

@@ -167,6 +167,18 @@ def test_ctrl_c_stops_a_kernel_that_a_test_waits_for(pytester: pytest.Pytester) 
     assert run(pytester, tests).ret == pytest.ExitCode.INTERRUPTED
 
 
+def test_a_crash_on_another_gpu_fails_only_its_test(pytester: pytest.Pytester) -> None:
+    tests = """
+        import os, pytest
+        pytestmark = pytest.mark.warpsim(gpu="a100")
+        def test_crash(): os._exit(7)
+        def test_next(): pass
+    """
+    result = run(pytester, tests)
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["*ended with status 7*"])
+
+
 def test_without_the_option_nothing_is_simulated(pytester: pytest.Pytester) -> None:
     pytester.makepyfile("""
         import pytest, warpsim

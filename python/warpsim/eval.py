@@ -46,7 +46,7 @@ def _columns(name: str, value: npt.ArrayLike) -> Iterator[tuple[str, Words]]:
         raise InputError(f"`{name}` must be a number of up to 64 bits, or a row of them")
     if array.dtype.kind == "f" and not hasattr(value, "dtype"):
         array = array.astype(np.float32)
-    bits = np.ascontiguousarray(array, array.dtype.newbyteorder("=")).view(f"u{array.itemsize}")
+    bits = np.require(array, array.dtype.newbyteorder("="), ["C", "A"]).view(f"u{array.itemsize}")
     yield name, bits.astype(np.uint32, copy=False)
     if array.itemsize == 8:
         if array.dtype.kind in "fu":

@@ -39,11 +39,12 @@ def triton_times(device: str) -> dict[str, float]:
         if device == "cuda":
             torch.cuda.synchronize()
 
+    times = {"first": best(lambda: torch.ones(1, device=device).item(), 1)}
     rows, square = torch.randn(256, 1024).to(device), torch.randn(256, 256).half().to(device)
     flat = rows.flatten()
     operands = {"add": (flat, flat), "softmax": (rows,), "layer_norm": (rows,), "matmul": (square, square)}
     runs = 10 if device == "cuda" else 2
-    return {name: best(lambda: run(name, *operands[name]), runs) for name in TARGETS}  # noqa: B023
+    return times | {name: best(lambda: run(name, *operands[name]), runs) for name in TARGETS}  # noqa: B023
 
 
 def in_child(prefix: list[str], device: str, **variables: str) -> Any:
@@ -68,6 +69,7 @@ def main() -> None:
     for name, target in TARGETS.items():
         ratio = interpreted[name] / simulated[name]
         print(f"Triton's {name}: {simulated[name] * 1e3:.2f} ms, {ratio:.1f} times its interpreter; target {target}")
+    print(f"PyTorch's first kernel, with CUDA's start: {simulated['first']:.3f} s")
     ours, alone = first_kernel(SIMULATED, "cuda"), first_kernel([], "cpu")
     print(f"`import torch` and a first kernel: {ours:.2f} s, {ours - alone:.2f} more than on the CPU; target 1")
 
