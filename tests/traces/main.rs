@@ -1,5 +1,6 @@
 //! Traces, their replay and the debugger.
 
+mod adapter;
 mod debugger;
 mod exports;
 mod files;
@@ -7,6 +8,7 @@ mod replay;
 #[allow(dead_code, reason = "the command's own tests use the rest")]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
+mod tutorial;
 
 use sandbox::{Finished, Sandbox};
 

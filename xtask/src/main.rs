@@ -40,7 +40,7 @@ enum Task {
     Blocksparse(blocksparse::Args),
     /// Run the jobs of docs/ci.md on the example project
     CiPage(programs::ci_page::Args),
-    /// Try the exports, the debug adapter and the workflows with the programs that read them
+    /// Try the exports, the debugger's interfaces and the workflows with the programs that use them
     Clients(clients::Args),
     /// Decode, print, encode and lower the SASS of PyTorch, CUB, CUTLASS and Triton
     Corpus(corpus::Args),
@@ -74,6 +74,8 @@ enum Task {
     /// Compare a front end with its vendor's tools
     #[command(subcommand)]
     Oracle(oracle::Oracle),
+    /// Write docs/debugger.svg from the terminal interface
+    Picture,
     /// Run self-checking CUDA and HIP programs under `warpsim exec`
     Programs(programs::Args),
     /// Hold each PTX instruction, compiled for each architecture, to the PTX manual
@@ -113,6 +115,7 @@ fn main() -> Result<()> {
         Task::Mufu(args) => mufu::run(&args),
         Task::Mutants(args) => hazards::mutants::run(&args),
         Task::Oracle(oracle) => oracle.run(),
+        Task::Picture => clients::picture::run(),
         Task::Programs(args) => programs::run(&args),
         Task::Ptx(args) => ptx::run(&args),
         Task::Python(args) => python::run(&args),

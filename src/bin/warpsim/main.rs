@@ -23,7 +23,7 @@ use std::env;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use warpsim::{Error, Status};
 
 /// Runs NVIDIA and AMD GPU machine code on a CPU, bit for bit.
@@ -80,6 +80,8 @@ enum Command {
         #[arg(long, value_name = "NAME")]
         model: Option<String>,
     },
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
@@ -112,9 +114,16 @@ fn main() -> ExitCode {
         } => inspect::disasm(&selection, control, ir),
         Command::Check(args) => return exit_code(check::check(&args)),
         Command::Asm(args) => asm::asm(&args),
+        Command::Completions { shell } => completions(shell),
         Command::Gpus { model } => inspect::gpus(model.as_deref()),
     };
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
+}
+
+fn completions(shell: clap_complete::Shell) -> warpsim::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "warpsim", &mut script);
+    terminal::print([Ok(String::from_utf8_lossy(&script).into_owned())])
 }
 
 /// Answers a command line that did not parse, or that asks for help.

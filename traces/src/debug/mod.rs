@@ -6,6 +6,7 @@ mod findings;
 mod history;
 mod info;
 mod motion;
+mod panes;
 mod place;
 mod points;
 mod provenance;
@@ -16,12 +17,14 @@ mod view;
 
 use std::fmt::Write;
 
-use warpsim_sim::stepper::{Stepper, WarpId};
+use warpsim_sim::stepper::Stepper;
+pub use warpsim_sim::stepper::WarpId;
 
 use crate::replay::{Player, Timeline};
 use crate::{Error, Result, show};
 use expression::{Expression, Scope};
-use place::Thread;
+pub use panes::{Elements, Halt, Spot};
+pub use place::Thread;
 use points::{Point, Sense};
 
 /// What follows a command's name: a format after a slash, and the rest.

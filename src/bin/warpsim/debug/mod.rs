@@ -1,5 +1,8 @@
 //! `warpsim debug`: the debugger's command line.
 
+mod dap;
+mod tui;
+
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,10 +20,16 @@ use crate::{run, sniff, trace};
 
 const USAGE: &str = "warpsim debug [OPTIONS] TRACE
        warpsim debug [OPTIONS] LAUNCH.toml
-       warpsim debug [OPTIONS] MODULE --grid X[,Y[,Z]] --block X[,Y[,Z]] [ARG]...";
+       warpsim debug [OPTIONS] MODULE --grid X[,Y[,Z]] --block X[,Y[,Z]] [ARG]...
+       warpsim debug --dap";
+
+const PROMPT: &str = "(warpsim) ";
+/// Stands for the file where an editor is to name it.
+const NO_FILE: &str = "-";
 
 #[derive(clap::Args)]
 #[command(override_usage = USAGE, after_help = "`help` in the debugger lists its commands.")]
+#[command(mut_args = optional_for_editors)]
 #[group(skip)]
 pub struct Args {
     /// Run a command first; -ex is the same
@@ -32,11 +41,39 @@ pub struct Args {
     /// Exit after the commands: with 0, or with 1 if one of them failed
     #[arg(long)]
     batch: bool,
+    /// Show source, assembly, lanes, warps and memory, on the whole terminal
+    #[arg(long, conflicts_with = "batch")]
+    tui: bool,
+    /// Speak the Debug Adapter Protocol on standard input and output, for an editor
+    #[arg(long, conflicts_with_all = ["batch", "tui"])]
+    dap: bool,
     /// The most memory for checkpoints
     #[arg(long, value_name = "MIB", default_value_t = 1024)]
     checkpoints: u32,
     #[command(flatten)]
     run: run::Args,
+}
+
+fn optional_for_editors(argument: clap::Arg) -> clap::Arg {
+    match argument.get_id() == "file" {
+        true => argument
+            .required(false)
+            .required_unless_present("dap")
+            .default_value_if("dap", "true", NO_FILE),
+        false => argument,
+    }
+}
+
+fn is_quit(line: &str) -> bool {
+    matches!(line.trim(), "q" | "quit" | "exit")
+}
+
+/// Where the last word of a line starts, and the words that it could become.
+fn complete(line: &str) -> (usize, Vec<&'static str>) {
+    let start = line.rfind(' ').map_or(0, |space| space + 1);
+    let mut words = Debugger::completions(&line[..start]);
+    words.retain(|word| word.starts_with(&line[start..]));
+    (start, words)
 }
 
 /// Opens the trace, or records one of the launches that are named.
@@ -74,15 +111,24 @@ pub fn debug(mut args: Args) -> Result<Status> {
                 .map(str::to_owned),
         );
     }
+    if args.dap {
+        return dap::serve(args.run, args.ex, settings);
+    }
+    if args.tui {
+        tui::check_terminal()?;
+    }
     let interrupt = settings.interrupt.clone();
     let mut debugger = Debugger::new(player(&mut args.run, settings)?)?;
+    if args.tui {
+        return tui::show(debugger, args.ex, interrupt);
+    }
     if !args.batch {
         print([Ok(debugger.greeting())])?;
     }
     let mut status = Status::Passed;
     // It tells whether to go on.
     let mut execute = |line: &str| -> Result<bool> {
-        if matches!(line.trim(), "q" | "quit" | "exit") {
+        if is_quit(line) {
             return Ok(false);
         }
         interrupt.store(false, Relaxed);
@@ -121,7 +167,7 @@ fn prompt(execute: &mut dyn FnMut(&str) -> Result<bool>, is_terminal: bool) -> R
     editor.set_helper(Some(Words));
     let mut last = String::new();
     loop {
-        match editor.readline("(warpsim) ") {
+        match editor.readline(PROMPT) {
             Ok(line) if line.trim().is_empty() && is_terminal => {}
             Ok(line) => last = line,
             Err(ReadlineError::Interrupted) => continue,
@@ -145,15 +191,8 @@ impl Completer for Words {
         at: usize,
         _: &Context,
     ) -> rustyline::Result<(usize, Vec<String>)> {
-        let start = line[..at].rfind(' ').map_or(0, |space| space + 1);
-        let words = Debugger::completions(&line[..start]).into_iter();
-        Ok((
-            start,
-            words
-                .filter(|word| word.starts_with(&line[start..at]))
-                .map(str::to_owned)
-                .collect(),
-        ))
+        let (start, words) = complete(&line[..at]);
+        Ok((start, words.into_iter().map(str::to_owned).collect()))
     }
 }
 
