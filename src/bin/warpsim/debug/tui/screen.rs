@@ -279,10 +279,10 @@ impl Screen {
 
 /// A stop's message without its closing lines, from the position to the instruction, which the panes show.
 fn without_location(text: &str) -> &str {
-    let starts = [0]
+    let mut starts = [0]
         .into_iter()
         .chain(text.match_indices('\n').map(|it| it.0 + 1));
-    let location = starts.filter(|&at| text[at..].starts_with('[')).last();
+    let location = starts.rfind(|&at| text[at..].starts_with('['));
     let is_last = text.lines().last().is_some_and(|it| it.starts_with("=> "));
     &text[..location.filter(|_| is_last).unwrap_or(text.len())]
 }
