@@ -57,7 +57,7 @@ pub use device::pattern::Pattern;
 pub use device::{Buffer, Device, ModuleId};
 pub use error::{Error, Result};
 pub use finding::sarif::sarif;
-pub use finding::{Access, Finding, FindingKind, Instruction, NearestBuffer, Site, Waiter};
+pub use finding::{Access, Finding, FindingKind, Frame, Instruction, NearestBuffer, Site, Waiter};
 pub use job::Job;
 pub use module::container::Container;
 pub use module::container::text::TextOptions;

@@ -164,6 +164,7 @@ impl Process {
             libc::pthread_atfork(None, None, Some(after_fork));
             libc::atexit(at_exit);
         }
+        super::interrupt::postpone();
         Ok(host)
     }
 }
@@ -198,6 +199,7 @@ impl Observer for Process {
             let text = news.unwrap_or_else(|error| format!("recording has stopped: {error}"));
             self.tell(Weight::Note, text);
         }
+        super::interrupt::end_if_interrupted();
     }
 
     /// Through C's own stream, so that it keeps its place among what the program prints.

@@ -13,6 +13,8 @@ pub struct Finding {
     pub warp: u32,
     /// The lowest thread at fault.
     pub thread: [u32; 3],
+    /// The addresses of the calls that it has not returned from, innermost first.
+    pub calls: Vec<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -115,6 +117,24 @@ pub struct Waiter {
     /// The address of the instruction that they wait at.
     pub instruction: u64,
     pub waits_for: Awaited,
+    pub clue: Option<Clue>,
+}
+
+/// What helps to tell who a waiter waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clue {
+    /// An instruction of its loop reads this.
+    Polls {
+        instruction: u64,
+        space: Space,
+        address: u64,
+    },
+    /// Its phase barrier last heard from this instruction.
+    Heard {
+        rank: u32,
+        warp: u32,
+        instruction: u64,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -180,6 +180,9 @@ pub struct Monitor {
     pub blocks_done: AtomicU64,
     /// Set this to end the launch with [`Stop::Cancelled`].
     pub cancel: AtomicBool,
+    /// Set while neither the host nor another launch can write unified memory. Only then is a
+    /// loop that polls it a deadlock.
+    pub is_unattended: AtomicBool,
     pub console: Console,
 }
 

@@ -26,7 +26,7 @@ pub mod timing;
 
 pub use bind::POISON;
 pub use finding::{
-    AccessKind, Assertion, Awaited, BadAccess, Cause, Conflict, Contested, Finding, Waiter,
+    AccessKind, Assertion, Awaited, BadAccess, Cause, Clue, Conflict, Contested, Finding, Waiter,
 };
 pub use gpu::{Capacity, Gpu, Limit, Refusal};
 pub use handlers::host::format as printf;

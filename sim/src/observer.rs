@@ -40,6 +40,9 @@ pub(crate) trait Observer {
     /// Likewise beside an instruction whose guard has some.
     fn tainted_guard(&mut self, _site: Site, _warp: &mut Running) {}
 
+    /// Lanes make the call that is this instruction, or with none, return from their latest.
+    fn link(&mut self, _lanes: u64, _call: Option<u32>) {}
+
     fn event(&mut self, _event: Event) {}
 }
 

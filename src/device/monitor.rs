@@ -59,6 +59,11 @@ impl Monitor {
         }
     }
 
+    /// Says whether the running launch is all that can write memory, until it ends.
+    pub(crate) fn set_unattended(&self, is_unattended: bool) {
+        self.core.is_unattended.store(is_unattended, Relaxed);
+    }
+
     pub(super) fn begin(&self, kernel: &str, blocks: u64) {
         *self.current() = Some(Progress {
             kernel: kernel.to_owned(),

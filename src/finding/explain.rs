@@ -5,8 +5,8 @@ use warpsim_sim::memory::{Kind, Memory, Region, Rights};
 use warpsim_sim::module::Global;
 use warpsim_sim::{self as core, AccessKind, BadAccess, Cause};
 
-use super::waiting::{deadlock, hazard, stopped};
-use super::{Access, Finding, FindingKind, NearestBuffer, Site, races, registers};
+use super::waiting::{deadlock, stopped};
+use super::{Access, Finding, FindingKind, NearestBuffer, Site, pending, races, registers};
 use crate::Kernel;
 use crate::module::names;
 use crate::words::count;
@@ -45,7 +45,7 @@ impl Scene<'_> {
             Cause::Trap => Finding::new(FindingKind::Trap, "the kernel executed a trap".into()),
             Cause::Assertion(failed) => assertions(failed, fault.block),
             Cause::BadFree { address } => self.bad_free(*address),
-            Cause::Deadlock(waiters) => deadlock(waiters, self.launch, &listing),
+            Cause::Deadlock(waiters) => deadlock(waiters, self, &listing),
             Cause::Stopped(reason, waiters) => stopped(*reason, waiters, self.launch, &listing),
             Cause::Hazard(found) => {
                 let rules = self.program.rules.expect("only rules make hazards");
@@ -54,7 +54,7 @@ impl Scene<'_> {
             }
             Cause::Race(race) => races::race(race, &self.place(race.space, race.address), &listing),
             Cause::Undefined(undefined) => races::undefined(undefined, &listing),
-            Cause::Pending(conflict) => hazard(conflict, self.launch, &listing),
+            Cause::Pending(conflict) => pending::hazard(conflict, self, &listing),
             Cause::OutsideTensorMemory {
                 row,
                 column,
@@ -75,6 +75,7 @@ impl Scene<'_> {
             block: fault.block,
             warp: fault.warp,
             thread: fault.thread,
+            backtrace: listing.backtrace(fault.instruction, &fault.calls),
         };
         Finding {
             site: Some(site),
@@ -84,7 +85,7 @@ impl Scene<'_> {
     }
 
     /// Words for an address of shared or global memory that exists.
-    fn place(&self, space: Space, address: u64) -> String {
+    pub(super) fn place(&self, space: Space, address: u64) -> String {
         if space == Space::Shared {
             return format!("shared memory at {address:#x}");
         }

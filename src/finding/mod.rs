@@ -1,8 +1,11 @@
 //! Faults and wrong results, in the user's terms.
 
+mod backtrace;
 mod explain;
+mod pending;
 mod races;
 mod registers;
+mod release;
 pub(crate) mod sarif;
 mod waiting;
 
@@ -10,6 +13,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+pub use backtrace::Frame;
 pub(crate) use explain::Scene;
 
 use crate::module::names;
@@ -31,7 +35,7 @@ pub struct Finding {
     pub is_static: bool,
     /// How many times a warp met it. A finding that stops the launch is met once.
     pub count: u64,
-    /// The earlier instruction of a register hazard or a race, or the one that read an undefined value.
+    /// The earlier instruction of a hazard or a race, or the one that read an undefined value.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub related: Option<Instruction>,
     /// The seed of the order that the launch ran in, unless that was the canonical one.
@@ -108,6 +112,8 @@ pub struct Site {
     pub warp: u32,
     /// The index of the lowest thread at fault.
     pub thread: [u32; 3],
+    /// The functions that it is in, innermost first. A static finding has only those that are inlined.
+    pub backtrace: Vec<Frame>,
 }
 
 /// An instruction as `warpsim disasm` shows it.
@@ -167,6 +173,9 @@ pub struct Waiter {
     pub instruction: Option<Instruction>,
     /// For what and for whom.
     pub waits_for: String,
+    /// In a deadlock, the likeliest of the instructions that could have let them go on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub released_by: Vec<Instruction>,
 }
 
 impl Finding {
@@ -216,6 +225,7 @@ impl fmt::Display for Finding {
             instruction,
             block,
             thread,
+            backtrace,
             ..
         }) = &self.site
         else {
@@ -242,6 +252,7 @@ impl fmt::Display for Finding {
                 write!(f, "\n  source       {source}")?;
             }
         }
+        backtrace::write(f, backtrace)?;
         if self.is_static {
             return Ok(());
         }

@@ -22,9 +22,9 @@ pub(super) fn hazard(
     } else {
         "read"
     };
-    let (done, kind) = match hazard.is_source {
-        true => ("read", "read"),
-        false => ("written", "write"),
+    let (done, doing, kind) = match hazard.is_source {
+        true => ("read", "reading", "read"),
+        false => ("written", "writing", "write"),
     };
     let early = format!("before an earlier instruction is known to have {done} it");
     let (when, fix) = match hazard.lack {
@@ -33,8 +33,19 @@ pub(super) fn hazard(
             format!("give that instruction a {kind} barrier, and wait on it"),
         ),
         Lack::Wait { counter, most } => (early, (rules.wait)(counter, most)),
+        Lack::Raise {
+            counter,
+            found,
+            needed,
+        } => (
+            format!(
+                "{early}: barrier {counter} is not yet set {} later, so waiting on it does nothing",
+                count(found.into(), "cycle")
+            ),
+            (rules.delay)(needed - found),
+        ),
         Lack::Team(left) => (
-            "while a `wgmma` may still be writing it".into(),
+            format!("while a `wgmma` may still be {doing} it"),
             format!("commit its group, and put `wgmma.wait_group {left}` first"),
         ),
         Lack::Cycles { found, needed } => {
@@ -44,7 +55,7 @@ pub(super) fn hazard(
                 _ => ("cycle", 0),
             };
             let when = format!(
-                "{} after it is written, and needs {}",
+                "{} after it is {done}, and needs {}",
                 count((found - less).into(), unit),
                 needed - less
             );
@@ -78,7 +89,13 @@ impl Kernel {
             .collect();
         addresses.sort_unstable();
         addresses.dedup();
-        let located = self.listing().locate_all(&addresses);
+        let listing = self.listing();
+        let located = listing.locate_all(&addresses);
+        let consumers = Vec::from_iter(
+            all.chunk_by(|a, b| a.consumer == b.consumer)
+                .map(|it| it[0].consumer),
+        );
+        let mut backtraces = listing.frames(&consumers).into_iter();
         let locate = |address| located[addresses.partition_point(|&it| it < address)].clone();
         let explain = |group: &[Hazard]| {
             let distance = |it: &&Hazard| it.consumer.wrapping_sub(it.producer);
@@ -92,6 +109,7 @@ impl Kernel {
                 block: [0; 3],
                 warp: 0,
                 thread: [0; 3],
+                backtrace: backtraces.next().unwrap_or_default(),
             };
             Finding {
                 site: Some(site),

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-/// A location from an instruction as reports have it. One with no source line has only its function.
+/// A location from an instruction or a frame as reports have it. With no source line, it has only its function.
 fn location(instruction: &Value) -> Value {
+    let function = instruction["function"].as_str().unwrap_or("?");
     let mut location = json!({
-        "logicalLocations": [{ "decoratedName": instruction["function"], "kind": "function" }],
-        "message": { "text": instruction["text"] },
+        "logicalLocations": [{ "decoratedName": function, "kind": "function" }],
+        "message": { "text": instruction["text"].as_str().unwrap_or(function) },
     });
     let source = &instruction["source"];
     if let (Some(file), Some(line @ 1..)) = (source["file"].as_str(), source["line"].as_u64()) {
@@ -16,6 +17,17 @@ fn location(instruction: &Value) -> Value {
             json!({ "artifactLocation": { "uri": uri(file) }, "region": { "startLine": line } });
     }
     location
+}
+
+/// A finding's backtrace, unless that is only its own location.
+fn stack(finding: &Value) -> Option<Value> {
+    let frames = finding["backtrace"]
+        .as_array()
+        .filter(|frames| frames.len() > 1)?;
+    let frames = frames
+        .iter()
+        .map(|frame| json!({ "location": location(frame) }));
+    Some(json!({ "frames": Vec::from_iter(frames) }))
 }
 
 /// Relative to the working directory where it can be, since review tools know only their checkout.
@@ -45,6 +57,7 @@ pub fn sarif(report: &str) -> String {
             "message": { "text": finding["message"] },
             "occurrenceCount": finding["count"],
             "locations": places("instruction"),
+            "stacks": Vec::from_iter(stack(finding)),
             "relatedLocations": places("related"),
         })
     };

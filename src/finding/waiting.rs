@@ -1,9 +1,11 @@
-//! Deadlocks, and the hazards that come of not waiting.
+//! Deadlocks, and where the warps of a stopped launch were.
+
+use std::collections::BTreeSet;
 
 use warpsim_sim::check::Reason;
-use warpsim_sim::{self as core, Awaited, Conflict, Contested, Launch, PhaseBarrier};
+use warpsim_sim::{self as core, Awaited, Clue, Launch, PhaseBarrier};
 
-use super::{Finding, FindingKind, Instruction, Waiter};
+use super::{Finding, FindingKind, Instruction, Scene, Waiter, release};
 use crate::Listing;
 use crate::words::{count, numbered};
 
@@ -13,41 +15,25 @@ fn members(mask: u64) -> Vec<u32> {
 
 /// A line of a message that shows an instruction.
 pub(super) fn line(instruction: &Option<Instruction>) -> String {
-    instruction.as_ref().map_or(String::new(), |at| {
-        let source = at
-            .source
-            .as_ref()
-            .map_or(String::new(), |line| format!("  ({line})"));
-        format!("\n    at {:#06x}  {}{source}", at.address, at.text)
-    })
+    instruction
+        .as_ref()
+        .map_or(String::new(), |at| format!("\n    at {}", shown(at)))
 }
 
-fn of_rank(rank: Option<u32>) -> String {
+pub(super) fn shown(at: &Instruction) -> String {
+    let source = at
+        .source
+        .as_ref()
+        .map_or(String::new(), |line| format!("  ({line})"));
+    format!("{:#06x}  {}{source}", at.address, at.text)
+}
+
+pub(super) fn of_rank(rank: Option<u32>) -> String {
     rank.map_or(String::new(), |rank| format!(" of rank {rank}"))
 }
 
-fn rank_in(launch: &Launch, rank: u32) -> Option<u32> {
+pub(super) fn rank_in(launch: &Launch, rank: u32) -> Option<u32> {
     (launch.blocks_per_cluster() > 1).then_some(rank)
-}
-
-pub(super) fn hazard(conflict: &Conflict, launch: &Launch, listing: &Listing) -> Finding {
-    let place = match conflict.place {
-        Contested::Shared(address) => format!("shared memory at {address:#x}"),
-        Contested::TensorColumn(column) => format!("column {column} of tensor memory"),
-    };
-    let access = if conflict.writes { "written" } else { "read" };
-    let pending = if conflict.pending_writes {
-        "writing"
-    } else {
-        "reading"
-    };
-    let message = format!(
-        "{place} is {access} while asynchronous work may still be {pending} it; is a wait missing?\n  warp {}{} started that work{}",
-        conflict.warp,
-        of_rank(rank_in(launch, conflict.rank)),
-        line(&listing.locate(conflict.instruction)),
-    );
-    Finding::new(FindingKind::Hazard, message)
 }
 
 fn awaited(awaited: &Awaited, launch: &Launch) -> String {
@@ -100,14 +86,15 @@ fn awaited(awaited: &Awaited, launch: &Launch) -> String {
                 numbered("warp", missing_warps)
             )
         }
-        Awaited::Change => "a change in memory, in a loop that repeats itself exactly".to_owned(),
+        Awaited::Change => "a change in memory, in a loop that repeats itself".to_owned(),
         Awaited::Nothing => "its turn to run".to_owned(),
         Awaited::Registers => "other warps to give up registers".to_owned(),
         Awaited::TensorColumns => "columns of tensor memory to be freed".to_owned(),
     }
 }
 
-pub(super) fn deadlock(waiters: &[core::Waiter], launch: &Launch, listing: &Listing) -> Finding {
+pub(super) fn deadlock(waiters: &[core::Waiter], scene: &Scene, listing: &Listing) -> Finding {
+    let launch = scene.launch;
     let whole = rank_in(launch, 0).map_or("block", |_| "cluster");
     let mut message = format!("no thread of the {whole} can go on");
     if waiters
@@ -122,12 +109,29 @@ pub(super) fn deadlock(waiters: &[core::Waiter], launch: &Launch, listing: &List
             );
         }
     }
-    with_waiters(
+    let mut described = describe(waiters, launch, listing);
+    for (waiter, own) in waiters.iter().zip(&mut described) {
+        if let Some(Clue::Polls { space, address, .. }) = waiter.clue {
+            let place = scene.place(space, address);
+            own.waits_for = format!("a change to {place}, in a loop that repeats itself");
+        }
+    }
+    let notes = release::notes(waiters, &mut described, scene, listing);
+    let mut finding = with_waiters(
         Finding::new(FindingKind::Deadlock, message),
-        waiters,
-        launch,
-        listing,
-    )
+        described,
+        &notes,
+    );
+    for rank in 0..launch.blocks_per_cluster() {
+        let is_gone = |&warp: &u32| waiters.iter().all(|it| (it.rank, it.warp) != (rank, warp));
+        let warps = launch.threads_per_block().div_ceil(scene.program.lanes);
+        let gone = Vec::from_iter((0..warps).filter(is_gone));
+        if !gone.is_empty() {
+            let (warps, rank) = (numbered("warp", &gone), of_rank(rank_in(launch, rank)));
+            finding.message += &format!("\n  {warps}{rank}: exited");
+        }
+    }
+    finding
 }
 
 pub(super) fn stopped(
@@ -157,23 +161,30 @@ pub(super) fn stopped(
             "the launch was stopped".to_owned(),
         ),
     };
-    with_waiters(Finding::new(kind, message), waiters, launch, listing)
+    with_waiters(
+        Finding::new(kind, message),
+        describe(waiters, launch, listing),
+        &[],
+    )
 }
 
-fn with_waiters(
-    finding: Finding,
-    waiters: &[core::Waiter],
-    launch: &Launch,
-    listing: &Listing,
-) -> Finding {
-    let waiters = waiters.iter().map(|waiter| Waiter {
+fn describe(waiters: &[core::Waiter], launch: &Launch, listing: &Listing) -> Vec<Waiter> {
+    let addresses = Vec::from_iter(BTreeSet::from_iter(waiters.iter().map(|it| it.instruction)));
+    let located = listing.locate_all(&addresses);
+    let describe = |waiter: &core::Waiter| Waiter {
         rank: rank_in(launch, waiter.rank),
         warp: waiter.warp,
         lanes: members(waiter.lanes),
-        instruction: listing.locate(waiter.instruction),
+        instruction: located[addresses.partition_point(|&it| it < waiter.instruction)].clone(),
         waits_for: awaited(&waiter.waits_for, launch),
-    });
-    let waiters: Vec<_> = waiters.collect();
+        released_by: Vec::new(),
+    };
+    waiters.iter().map(describe).collect()
+}
+
+/// Lists the waiters. Each may have a note, which is shown the first time that it comes up.
+fn with_waiters(finding: Finding, waiters: Vec<Waiter>, notes: &[String]) -> Finding {
+    let mut at = 0;
     let mut message = finding.message.clone();
     let alike = |a: &Waiter, b: &Waiter| {
         *a == Waiter {
@@ -191,6 +202,13 @@ fn with_waiters(
             first.waits_for
         );
         message += &line(&first.instruction);
+        message.extend(
+            notes
+                .get(at)
+                .filter(|note| !notes[..at].contains(note))
+                .cloned(),
+        );
+        at += group.len();
     }
     Finding {
         waiters,

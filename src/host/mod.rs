@@ -17,6 +17,7 @@ mod thread;
 use std::collections::BTreeMap;
 use std::mem;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 pub use code::catalog::{Catalog, Symbol};
@@ -55,6 +56,8 @@ pub struct Host {
     device: Device,
     observer: &'static dyn Observer,
     monitor: Monitor,
+    /// How many are running.
+    kernels: AtomicUsize,
     printed: Arc<Mutex<Vec<u8>>>,
     state: Mutex<State>,
     /// Signalled when a task ends.
@@ -125,6 +128,7 @@ impl Host {
             device: Device::unified(gpu, options, capacity)?,
             observer,
             monitor,
+            kernels: AtomicUsize::new(0),
             printed,
             state: Mutex::new(state),
             progress: Condvar::new(),
@@ -151,6 +155,11 @@ impl Host {
     /// Makes running and later kernels fail, until [`Current::clear_faults`]. A signal handler may call it.
     pub fn interrupt(&self) {
         self.monitor.stop();
+    }
+
+    /// Whether a kernel is running, or has yet to be reported. A signal handler may call it.
+    pub fn is_running_kernel(&self) -> bool {
+        self.kernels.load(SeqCst) > 0
     }
 
     /// Begins a call on this thread.

@@ -1,12 +1,13 @@
 //! A kernel's instructions as text.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use warpsim_sim::ir::{Flag, Program};
 use warpsim_sim::module::{Function, Line};
 
 use super::lines;
-use crate::{Format, Instruction, Kernel, Module, Result};
+use crate::{Format, Frame, Instruction, Kernel, Module, Result};
 
 /// A kernel and the functions that it can call. It displays as `warpsim disasm` prints it.
 pub struct Listing {
@@ -104,6 +105,59 @@ impl Listing {
             })
         };
         sources.into_iter().zip(addresses).map(locate).collect()
+    }
+
+    /// The frames of the instruction at an address, and then of each call around it.
+    pub(crate) fn backtrace(&self, address: u64, calls: &[u64]) -> Vec<Frame> {
+        let places = || std::iter::once(address).chain(calls.iter().copied());
+        let addresses = Vec::from_iter(BTreeSet::from_iter(places()));
+        let frames = self.frames(&addresses);
+        let of = |place| {
+            frames[addresses.partition_point(|&it| it < place)]
+                .iter()
+                .cloned()
+        };
+        places().flat_map(of).collect()
+    }
+
+    /// For each of these addresses, which are in rising order, the functions around it.
+    pub(crate) fn frames(&self, addresses: &[u64]) -> Vec<Vec<Frame>> {
+        let frames = |(mut chain, &address): (Vec<lines::Level>, _)| {
+            let (function, address) = self.holder(address)?;
+            let outermost = Frame {
+                function: Some(function.to_owned()),
+                is_inlined: false,
+                address,
+                source: chain.pop().map(|level| level.source),
+            };
+            let inlined = chain.into_iter().map(|level| Frame {
+                function: level.function.as_deref().map(str::to_owned),
+                is_inlined: true,
+                address,
+                source: Some(level.source),
+            });
+            Some(inlined.chain([outermost]).collect())
+        };
+        let chains = lines::chains(self.kernel.module.code(), addresses).into_iter();
+        chains
+            .zip(addresses)
+            .map(|it| frames(it).unwrap_or_default())
+            .collect()
+    }
+
+    /// The symbol of the function that holds an instruction, and its address in the listing. ptxas
+    /// puts a kernel's functions in its section, under labels `$KERNEL$FUNCTION`.
+    fn holder(&self, address: u64) -> Option<(&str, u64)> {
+        self.functions.iter().find_map(|function| {
+            let index = function
+                .lines
+                .binary_search_by_key(&address, |line| line.address);
+            let mut labels = function.lines[..=index.ok()?].iter().rev();
+            let inner =
+                labels.find_map(|line| line.label.as_ref()?.strip_prefix('$')?.split_once('$'));
+            let name = inner.map_or(&*function.name, |it| it.1);
+            Some((name, address.wrapping_sub(function.origin)))
+        })
     }
 
     fn at(&self, address: u64) -> Option<Instruction> {

@@ -135,33 +135,108 @@ fn wait_counts_cover_in_order_but_scalar_loads_need_zero() {
     .says("lgkmcnt(0)");
 }
 
-/// The counts are those of the manual's table of software-inserted wait states.
+/// A loop that loads for its next round while `R1` is at least `least`, and goes on while it is at least 0.
+fn prefetching(least: i32) -> Sandbox {
+    sass(&format!(
+        "B------:R-:W-:-:S05  MOV R1, R8 ;
+         .L_x_0:
+         B---3--:R-:W-:-:S13  ISETP.GE.AND P1, PT, R1, {least}, PT ;
+         B------:R-:W3:-:S02  @P1 LDG.E R0, desc[UR4][R2.64] ;
+         B------:R-:W-:-:S05  IADD3 R1, R1, -0x1, RZ ;
+         B------:R-:W-:-:S13  ISETP.GE.AND P0, PT, R1, RZ, PT ;
+         B------:R-:W-:-:S05  @P0 BRA `(.L_x_0) ;
+         B------:R-:W-:-:S05  MOV R0, RZ ;"
+    ))
+}
+
 #[test]
-fn wait_states_are_the_manuals() {
-    for (first, second, states) in [
-        ("v_mov_b32 v1, v0", "v_mov_b32_dpp v2, v1 row_mirror", 2),
-        ("v_readfirstlane_b32 s4, v0", "v_readlane_b32 s5, v0, s4", 4),
-        (
-            "v_readfirstlane_b32 s4, v0",
-            "global_load_dword v1, v0, s[4:5]",
-            5,
-        ),
-        (
-            "v_cmp_eq_u32 vcc, v0, v0",
-            "v_div_fmas_f32 v1, v0, v0, v0",
-            4,
-        ),
-        (
-            "v_cmpx_eq_u32 vcc, v0, v0",
-            "v_mov_b32_dpp v2, v0 row_mirror",
-            5,
-        ),
+fn a_prefetch_that_is_off_in_the_last_round_is_no_hazard() {
+    prefetching(1).run("check k.txt").exits(0);
+    let early = prefetching(0);
+    early.run("check k.txt").exits(1).says("wait on barrier 3");
+    early
+        .run("run k.txt --grid 1 --block 4 out:i32:1:o.npy")
+        .exits(1)
+        .says("wait on barrier 3");
+}
+
+#[test]
+fn a_result_is_followed_through_a_call() {
+    let calling = |wait| {
+        sass(&format!(
+            "B------:R-:W3:-:S02  LDG.E R0, desc[UR4][R2.64] ;
+             B------:R-:W-:-:S05  MOV R20, 0x70 ;
+             B------:R-:W-:-:S05  CALL.REL.NOINC 0x90 ;
+             B------:R-:W-:-:S05  MOV R1, R0 ;
+             B------:R-:W-:-:S05  EXIT ;
+             B---{wait}--:R-:W-:-:S05  MOV R21, RZ ;
+             B------:R-:W-:-:S05  RET.REL.NODEC R20 0x0 ;"
+        ))
+    };
+    for line in [
+        "check k.txt",
+        "run k.txt --grid 1 --block 1 out:i32:1:o.npy",
     ] {
-        gcn(&format!("{first}; s_nop {}; {second}", states - 1)).exits(0);
-        gcn(&format!("{first}; s_nop {}; {second}", states - 2))
-            .exits(1)
-            .says("`s_nop 0`");
+        calling('3').run(line).exits(0);
+        calling('-').run(line).exits(1).says("wait on barrier 3");
     }
+}
+
+#[test]
+fn a_barrier_is_not_seen_in_the_next_cycle() {
+    let stalling = |stall| {
+        sass(&format!(
+            "B------:R-:W3:-:S0{stall}  LDG.E R0, desc[UR4][R2.64] ;
+             B---3--:R-:W-:-:S05  MOV R1, R0 ;"
+        ))
+    };
+    stalling(2).run("check k.txt").exits(0);
+    stalling(1)
+        .run("check k.txt")
+        .exits(1)
+        .says("barrier 3 is not yet set");
+}
+
+/// ptxas leaves 24 cycles after this product, or 23 before some uses.
+#[test]
+fn a_matrix_product_takes_as_long_as_its_shape_needs() {
+    let stalling = |stall| {
+        sass(&format!(
+            "B------:R-:W-:-:S12  HMMA.16816.F32 R12, R16, R20, R12 ;
+             B------:R-:W-:-:S{stall:02}  NOP ;
+             B------:R-:W-:-:S05  MOV R1, R15 ;"
+        ))
+    };
+    stalling(12).run("check k.txt").exits(0);
+    stalling(4)
+        .run("check k.txt")
+        .exits(1)
+        .says("R15 is read 16 cycles after");
+}
+
+#[test]
+fn a_load_into_lds_is_held_until_its_count_is_awaited() {
+    let run = |count, offset| {
+        let text = format!(
+            ".amdgcn_target \"amdgcn-amd-amdhsa--gfx942\"
+             s_load_dwordx2 s[4:5], s[0:1], 0
+             v_lshlrev_b32 v0, 2, v0
+             s_mov_b32 m0, 0
+             s_waitcnt lgkmcnt(0)
+             global_load_lds_dword v0, s[4:5]
+             global_load_lds_dword v0, s[4:5] offset:256
+             s_waitcnt vmcnt({count})
+             ds_read_b32 v1, v0 offset:{offset}
+             s_endpgm\n"
+        );
+        let sandbox = Sandbox::new();
+        sandbox.write("k.s", text);
+        sandbox.run("run k.s --grid 1 --block 64 out:i32:128:o.npy")
+    };
+    run(0, 256).exits(0);
+    run(1, 0).exits(0);
+    run(1, 256).exits(1).says("s_waitcnt vmcnt");
+    run(2, 0).exits(1).says("shared memory at 0x0 is read");
 }
 
 #[test]

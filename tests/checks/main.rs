@@ -7,6 +7,8 @@ mod running;
 #[allow(dead_code, reason = "the other suite uses the rest")]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
+mod stuck;
+mod wait_states;
 
 use sandbox::{Sandbox, source};
 

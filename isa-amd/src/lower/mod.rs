@@ -112,7 +112,7 @@ pub(crate) fn program(object: &CodeObject, kernel: &Kernel, image: u64) -> Resul
     let mut functions = reachable(object, kernel);
     functions.sort_by_key(|function| function.address);
     lower(&mut b, &functions, setting);
-    let rules = Some(&dependence::RULES);
+    let rules = Some(dependence::rules(object.arch));
     Ok(Program {
         rules,
         read_only: crate::launch::argument_memory(kernel),

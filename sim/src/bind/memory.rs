@@ -173,6 +173,7 @@ impl Binder<'_> {
         }
         self.probe_access(&op);
         self.watch(&op, access.address.space, writes);
+        self.watch_landings(&op, access.address.space, writes);
         self.push(op);
         match reads.filter(|_| ordered) {
             Some(Scope::Lanes) => self.push(Op {

@@ -5,6 +5,7 @@ mod asynchronous;
 mod check;
 mod control;
 mod cross_lane;
+mod follow;
 mod host;
 mod layout;
 mod matrix;
@@ -18,8 +19,10 @@ pub(crate) use layout::Layout;
 pub use layout::POISON;
 pub(crate) use memory::Ordering;
 
+use std::sync::OnceLock;
+
 use crate::SimdLevel;
-use crate::check::Suspects;
+use crate::check::{Loops, Suspects};
 use crate::handlers::{self, Handler, Handlers, flags};
 use crate::ir::{Fidelity, Flag, FlagDst, Instruction, MicroOp, Program, Scope};
 use crate::module::Error;
@@ -54,6 +57,8 @@ pub(crate) struct Code {
     pub ordering: Ordering,
     pub is_asynchronous: bool,
     pub suspects: Option<Suspects>,
+    /// Worked out when a warp has run for long.
+    pub loops: OnceLock<Loops>,
 }
 
 impl Code {
@@ -121,6 +126,7 @@ impl Code {
             ordering,
             is_asynchronous: asynchrony.is_used,
             suspects,
+            loops: OnceLock::new(),
         })
     }
 
@@ -149,6 +155,8 @@ struct Binder<'a> {
     inferred: Vec<&'static str>,
     ordering: Ordering,
     asynchrony: Asynchrony,
+    /// The counter that its late stores to shared memory count on, if it has any.
+    landings: Option<usize>,
     /// The ops whose `index` is an instruction to jump to.
     jumps: Vec<usize>,
     /// The skips still open: each one's op, and the micro-op that it goes to.
@@ -180,6 +188,7 @@ impl<'a> Binder<'a> {
             inferred: Vec::new(),
             ordering: Ordering::of(program),
             asynchrony: Asynchrony::of(program),
+            landings: follow::landings(program),
             jumps: Vec::new(),
             skips: Vec::new(),
             instruction: 0,
@@ -224,6 +233,7 @@ impl<'a> Binder<'a> {
         if suspects.is_some_and(|suspects| suspects.is_tracked(at as u32)) {
             self.track(instruction);
         }
+        self.follow(instruction);
         self.complete_groups(instruction);
         self.instruction(instruction);
         self.check_instruction(instruction, true);

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::CallsByWarp;
 use super::race::{Race, Races, Roles};
 use super::touch::{Place, Run, Running, Touch, shared_pitch};
 use super::undefined::{Shades, Undefined};
@@ -22,6 +23,7 @@ pub(crate) struct Checker<'a> {
     shades: Shades<'a>,
     /// The latest operation, and how many ranges of global memory it has reached.
     operation: (Site, u32),
+    calls: CallsByWarp,
     /// In the order in which they were first met, each with a count.
     pub findings: Vec<(Finding, u64)>,
     /// By instruction, and for a race the earlier one's address.
@@ -48,6 +50,7 @@ impl<'a> Checker<'a> {
             shades: Shades::new(memory),
             place,
             operation: Default::default(),
+            calls: CallsByWarp::default(),
             findings: Vec::new(),
             known: HashMap::new(),
         }
@@ -75,6 +78,12 @@ impl<'a> Checker<'a> {
                 block: place.launch.block_at(place.cluster, place.rank),
                 warp: place.warp,
                 thread: place.thread(place.warp, lane),
+                calls: self.calls.of(
+                    (place.cluster, place.rank, place.warp),
+                    lane,
+                    site.instruction,
+                    place.program,
+                ),
             };
             match self.findings.get_mut(index) {
                 Some(known) => known.0 = finding,
@@ -180,6 +189,11 @@ impl Observer for Checker<'_> {
     }
 
     fn product(&mut self, _: ProductSize) {}
+
+    fn link(&mut self, lanes: u64, call: Option<u32>) {
+        let place = &self.place;
+        (self.calls).link((place.cluster, place.rank, place.warp), lanes, call);
+    }
 
     fn event(&mut self, event: Event) {
         match event {

@@ -1,23 +1,29 @@
 //! Finding the mistakes that hardware lets pass.
 
+mod calls;
 mod checker;
 mod flow;
 mod hazard;
 mod limits;
+mod loops;
 mod race;
+mod release;
 mod seed;
 mod spin;
-mod ticket;
 mod touch;
 mod undefined;
 
+pub(crate) use calls::{Calls, CallsByWarp};
 pub(crate) use checker::{Checker, PROBES};
 pub use hazard::{Hazard, Lack, hazards};
-pub(crate) use hazard::{Suspects, Tracker};
+pub(crate) use hazard::{Landings, Suspects, Tracker};
 pub(crate) use limits::{Allowance, Meter};
 pub use limits::{Limits, Reason};
+pub(crate) use loops::Loops;
 pub(crate) use race::Roles;
 pub use race::{Race, Remedy, Rival};
+pub(crate) use release::polled;
+pub use release::{Release, releases};
 pub(crate) use seed::Dice;
 pub(crate) use spin::{Digest, Repeats, Stillness};
 pub(crate) use touch::{Running, Touch, shared_pitch};

@@ -3,7 +3,7 @@
 //! The machine is deterministic, so one that only revisits its states will do so for ever. Now and then
 //! a long-running block keeps digests of its warps at the ends of their slices. Ordinary work soon has
 //! too many different ones, and the block stops looking. If no warp shows anything new, and memory
-//! stays the same too, it is a deadlock. A loop that counts, or reads a clock, is never one.
+//! stays the same too, it is a deadlock. Only the registers that [steer](super::Loops) a loop are its state.
 
 use crate::memory::Memory;
 
@@ -56,6 +56,8 @@ pub(crate) struct Repeats {
     seen: Vec<(u32, Digest)>,
     /// Slices since one showed something new.
     quiet: u64,
+    /// The warps that have had one of those.
+    repeated: u64,
 }
 
 impl Repeats {
@@ -78,9 +80,10 @@ impl Repeats {
         self.from = 0;
         if self.seen.contains(&(warp, state)) {
             self.quiet += 1;
+            self.repeated |= 1 << warp;
             return self.quiet.is_multiple_of(Self::enough(live));
         }
-        self.quiet = 0;
+        (self.quiet, self.repeated) = (0, 0);
         self.seen.push((warp, state));
         if self.seen.iter().filter(|seen| seen.0 == warp).count() > MOST_STATES {
             self.seen.clear();
@@ -95,6 +98,14 @@ impl Repeats {
 
     pub fn is_quiet(&self, live: u64) -> bool {
         self.quiet >= Self::enough(live)
+    }
+
+    /// Whether it is quiet, and each `ready` warp has had a slice since this last held. That is for
+    /// drivers whose warps do not run in rotation.
+    pub fn take_repeated(&mut self, ready: u64, live: u64) -> bool {
+        let holds = ready == 0 || self.is_quiet(live) && ready & !self.repeated == 0;
+        self.repeated &= u64::from(!holds).wrapping_neg();
+        holds
     }
 }
 

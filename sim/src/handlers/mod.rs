@@ -9,6 +9,7 @@ pub(crate) mod check;
 pub(crate) mod control;
 pub(crate) mod cross_lane;
 pub(crate) mod flags;
+pub(crate) mod follow;
 pub(crate) mod host;
 pub(crate) mod matrix;
 pub(crate) mod memory;

@@ -28,7 +28,7 @@ pub use asynchronous::{
 };
 pub use builder::{Builder, Mark};
 pub use control::{Barrier, Condition, Control, Entry, Target};
-pub use dependence::{Dependence, Lateness, Rules, Spacing, Through};
+pub use dependence::{Dependence, Lateness, Link, Rules, Spacing, Span, Through};
 pub use hints::{Class, Hints, Operand};
 pub use host::{Host, HostCall, HostFunction, Service};
 pub use matrix::{

@@ -4,6 +4,7 @@ use super::barrier::Barrier;
 use super::groups::Group;
 use super::warp::{Warp, run_ops, thread_at};
 use super::{Arrival, Context, Job, Lines, Pause, Wait};
+use crate::bind::Code;
 use crate::bind::op::word;
 use crate::check::{Dice, Repeats};
 use crate::observer::Event;
@@ -137,7 +138,7 @@ impl Block {
             if let Some(progress) = self.end_slice(context, number, pause, lanes) {
                 return Ran::Out(progress);
             }
-            if self.is_quiet_after(number) {
+            if self.is_quiet_after(context.code, number) {
                 return Ran::Quiet;
             }
         }
@@ -146,15 +147,16 @@ impl Block {
 
     /// Follows each slice.
     #[inline(always)]
-    pub fn is_quiet_after(&mut self, number: u32) -> bool {
-        self.warps[number as usize].executed >= self.repeats.from && self.has_been_quiet(number)
+    pub fn is_quiet_after(&mut self, code: &Code, number: u32) -> bool {
+        self.warps[number as usize].executed >= self.repeats.from
+            && self.has_been_quiet(code, number)
     }
 
     #[cold]
-    fn has_been_quiet(&mut self, number: u32) -> bool {
+    fn has_been_quiet(&mut self, code: &Code, number: u32) -> bool {
         let warp = &mut self.warps[number as usize];
         self.repeats
-            .note((number, warp.executed), warp.digest(), self.live)
+            .note((number, warp.executed), warp.digest(code), self.live)
     }
 
     /// The warp that has the next slice, unless the block's run is over.
@@ -274,6 +276,11 @@ impl Block {
             block: self.place,
             warp,
             thread,
+            calls: (self.warps[warp as usize].groups.calls).of(
+                lane,
+                instruction,
+                &job.code.program,
+            ),
         }))
     }
 
@@ -286,6 +293,7 @@ impl Block {
             lanes,
             instruction: job.code.address_of(next - 1),
             waits_for,
+            clue: None,
         };
         if let Some(sleep) = sleep {
             if self.warps[warp].next.is_none() {

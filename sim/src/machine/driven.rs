@@ -70,6 +70,10 @@ impl Cluster {
         if pause == Pause::Stopped {
             return Err(block.stopped(context, at.number));
         }
+        // Only the start of a loop is a state to compare, since there are many stretches in one.
+        if (block.warps[at.number as usize].next).is_some_and(|next| next <= first) {
+            block.is_quiet_after(context.code, at.number);
+        }
         let arrival = context.arrival;
         Ok(Stretch {
             instructions: first..first + (context.instructions - before) as u32,

@@ -6,7 +6,7 @@
 use std::num::NonZeroU32;
 
 use super::reconvergence::Reconvergence;
-use crate::check::Tracker;
+use crate::check::{Calls, Tracker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Meeting {
@@ -64,6 +64,9 @@ pub(crate) struct Groups {
     /// Digests of the warp's last ordered reads.
     pub reads: [u64; 4],
     pub tracker: Tracker,
+    pub calls: Calls,
+    /// In lockstep, the lanes that were elsewhere at a barrier of the whole block.
+    pub absent: u64,
 }
 
 impl Groups {
@@ -73,7 +76,8 @@ impl Groups {
         self.stack.clear();
         self.dispersal.clear();
         self.tracker.reset();
-        self.yields = 0;
+        self.calls.clear();
+        (self.yields, self.absent) = (0, 0);
         (self.spinning, self.slept, self.reads) = (false, 0, [0; 4]);
     }
 

@@ -1,9 +1,11 @@
 //! A cluster that gets nowhere: whether it only [spins](crate::check::Repeats), and where its warps are.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::{Cluster, Context, Job, Progress};
-use crate::check::{Digest, Reason, Stillness};
+use crate::check::{Digest, Reason, Stillness, polled};
 use crate::simd::lanes_of;
-use crate::{Awaited, Cause, Finding, Stop, Waiter};
+use crate::{Awaited, Cause, Clue, Finding, Stop, Waiter};
 
 /// With asynchronous work, the quiet must last for this long, so that every sleep times out in it.
 const PATIENCE: u64 = 4 * super::cluster::OLD;
@@ -98,15 +100,52 @@ impl Cluster {
                 waiters.extend(self.blocks[rank].waiters(job, warp, own));
             }
         }
+        for waiter in &mut waiters {
+            waiter.clue = self.clue(job, waiter);
+        }
         let spinner = waiters.iter().find(|waiter| waiter.waits_for == running);
         let first = spinner.unwrap_or(&waiters[0]).clone();
         let (cause, lane) = (cause(waiters), first.lanes.trailing_zeros() % 64);
         self.blocks[first.rank as usize].finding(job, cause, first.instruction, first.warp, lane)
     }
+
+    fn clue(&self, job: &Job, waiter: &Waiter) -> Option<Clue> {
+        match waiter.waits_for {
+            Awaited::Phase { address, .. } => {
+                let (instruction, warp) = self.commons.last_signal(address)?;
+                Some(Clue::Heard {
+                    rank: (warp / self.commons.warps_per_block) as u32,
+                    warp: (warp % self.commons.warps_per_block) as u32,
+                    instruction: job.code.address_of(instruction),
+                })
+            }
+            Awaited::Change => {
+                let warp = &self.blocks[waiter.rank as usize].warps[waiter.warp as usize];
+                let lane = waiter.lanes.trailing_zeros() as usize % job.lanes();
+                polled(&job.code.program, warp.next?, |src| {
+                    warp.value(job, src, lane)
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// In a timed launch: adds its shared memory to `digest`, if each warp that can run has only come
+    /// back to its old states since the last such look.
+    pub fn has_only_repeated(&mut self, digest: &mut Digest) -> bool {
+        let mut all = self.commons.signals.is_empty();
+        for block in &mut self.blocks {
+            all &= block.repeats.take_repeated(block.ready, block.live);
+        }
+        for member in self.commons.members.iter_mut().filter(|_| all) {
+            digest.add(member.shared.bytes());
+        }
+        all
+    }
 }
 
 impl Job<'_> {
-    /// Why and where a launch was cancelled. One that was between blocks, or timed, lists no lanes.
+    /// Why and where a launch was cancelled. One that was between blocks lists no lanes.
     pub fn last_word(&self, stop: &Option<Stop>) -> Vec<(Finding, u64)> {
         let (Some(Stop::Cancelled), Some(reason)) = (stop, self.interruption()) else {
             return Vec::new();
@@ -117,18 +156,21 @@ impl Job<'_> {
             block: [0; 3],
             warp: 0,
             thread: [0; 3],
+            calls: Vec::new(),
         };
         let found = self.allowance.take_whereabouts();
         vec![(found.map_or_else(nowhere, |found| *found), 1)]
     }
 
+    /// Whether anything but this launch may write the memory that it reads.
+    pub fn has_outsiders(&self) -> bool {
+        self.memory.is_unified() && !self.monitor.is_unattended.load(Relaxed)
+    }
+
     /// Why the launch is being stopped, unless that is for a finding.
     #[inline]
     pub fn interruption(&self) -> Option<Reason> {
-        let is_cancelled = self
-            .monitor
-            .cancel
-            .load(std::sync::atomic::Ordering::Relaxed);
+        let is_cancelled = self.monitor.cancel.load(Relaxed);
         let passed = self.allowance.passed.get().copied();
         passed.or(is_cancelled.then_some(Reason::Cancelled))
     }

@@ -3,13 +3,17 @@
 use super::groups::{Arrival, Group, Groups, Wait};
 use super::stack::Stack;
 use super::{Context, Job, Lines, Pause};
-use crate::bind::POISON;
 use crate::bind::op::{row, word};
-use crate::check::Digest;
+use crate::bind::{Code, POISON};
+use crate::check::{Digest, Loops};
+use crate::ir::{Src, Value};
 use crate::simd::lanes_mask;
 
 /// A warp gives way at its first jump after this many instructions.
 pub(super) const SLICE: u64 = 2048;
+/// A loop that has slept for this many ticks, or over two minutes, only backs off by its clock. It
+/// is not taken to have a time limit.
+const LONGEST_SLEEP: u64 = 1 << 37;
 
 #[derive(Clone, Default)]
 pub(super) struct Warp {
@@ -134,22 +138,52 @@ impl Warp {
         context.pause
     }
 
-    /// Of all that decides what it does next, but for memory and clocks.
-    pub fn digest(&mut self) -> Digest {
+    /// Of all that decides what it does next, but for memory.
+    pub fn digest(&mut self, code: &Code) -> Digest {
+        let parked = self.groups.parked.iter();
+        let mut places = Vec::from_iter(parked.map(|group| (group.lanes, group.next)));
+        places.extend(self.groups.stack.places());
+        places.push((self.words.mask(word::ACTIVE), self.next.unwrap_or(0)));
         let mut digest = Digest::default();
-        digest.add(self.rows.bytes());
-        digest.add(self.words.bytes());
-        digest.add(self.stack.bytes());
-        let parked = self
-            .groups
-            .parked
-            .iter()
-            .map(|group| (group.lanes, group.next));
-        let parked = parked.chain(self.groups.stack.places());
-        for (lanes, next) in parked.chain([(0, self.next.unwrap_or(0))]) {
+        for &(lanes, next) in &places {
             digest.add(&(u128::from(lanes) << 32 | u128::from(next)).to_le_bytes());
         }
+        digest.add(self.stack.bytes());
+        let loops = code.loops.get_or_init(|| Loops::of(&code.program));
+        let Some(steering) = loops.steering(places.iter().map(|place| place.1)) else {
+            digest.add(self.rows.bytes());
+            digest.add(self.words.bytes());
+            return digest;
+        };
+        if steering.has_clock && self.groups.slept < LONGEST_SLEEP {
+            digest.add(&self.executed.to_le_bytes());
+        }
+        digest.add(&self.words.mask(word::VOTES).to_le_bytes());
+        let row = 4 * code.program.lanes as usize;
+        for reg in steering.registers() {
+            match code.layout.find(reg).map(usize::from) {
+                Some(place) if reg.is_vector() => {
+                    digest.add(&self.rows.bytes()[8 * place..][..row])
+                }
+                Some(place) => digest.add(&self.words.get(place).to_le_bytes()),
+                None => {}
+            }
+        }
         digest
+    }
+
+    /// What a lane reads from a source, unless that is special, or a register that the code never uses.
+    pub fn value(&self, job: &Job, src: Src, lane: usize) -> Option<u32> {
+        let value = match src.value {
+            Value::Reg(reg) => match usize::from(job.code.layout.find(reg)?) {
+                place if reg.is_vector() => self.rows.get(2 * place + lane),
+                place => self.words.get(place),
+            },
+            Value::Imm(bits) => bits,
+            Value::Const { bank, offset } => job.bank_word(bank, offset),
+            Value::Special(_) => return None,
+        };
+        Some(value & !src.clear ^ src.flip)
     }
 
     /// The lanes that have a thread.

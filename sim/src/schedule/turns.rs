@@ -182,8 +182,7 @@ struct Queue {
 impl Queue {
     /// A block gives way. True if all `resident` ones wait for what none of them will write.
     fn is_stuck(&mut self, job: &Job, block: &Cluster, resident: u64) -> bool {
-        // The host, or another launch, can write to unified memory at any time.
-        if !block.awaits_others() || job.memory.is_unified() {
+        if !block.awaits_others() || job.has_outsiders() {
             (self.idle_turns, self.memory) = (0, Stillness::default());
             return false;
         }

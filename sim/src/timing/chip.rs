@@ -15,9 +15,10 @@ use super::memory::Hierarchy;
 use super::sm::Group;
 use super::time::{NEVER, Time};
 use super::timeline::Pen;
-use super::{Drawing, Model, Timed, Timeline, classify};
+use super::{Drawing, Model, Timed, Timeline, classify, stalled};
 use crate::bind::Ordering;
-use crate::machine::{Job, Progress};
+use crate::check::Stillness;
+use crate::machine::Job;
 use crate::simd::DefaultFloats;
 use crate::{Gpu, Outcome, Stop, schedule};
 
@@ -207,6 +208,7 @@ fn run_epochs(
 ) -> (Time, Option<Stop>) {
     let (job, _floats) = (setup.job, DefaultFloats::enter());
     let (mut now, mut served, mut frees) = (setup.start, 0, 0);
+    let mut stillness = Stillness::default();
     for epoch in 0.. {
         // Idle cycles are skipped.
         now = groups
@@ -235,11 +237,9 @@ fn run_epochs(
         } else {
             due.iter_mut().for_each(|group| run(group));
         }
-        match due.iter_mut().find_map(|group| group.stop.take()) {
-            Some(Progress::Found(finding)) => return (end, Some(Stop::Finding(finding))),
-            Some(_) => return (end, Some(Stop::Cancelled)),
-            None if job.must_stop(0) => return (end, Some(Stop::Cancelled)),
-            None => {}
+        let stop = due.iter_mut().find_map(|group| group.stop.take());
+        if stop.is_some() || job.must_stop(0) {
+            return (end, Some(stalled::stop(job, groups, stop)));
         }
         // No multiprocessor is always served first.
         let first = epoch * 37 % due.len().max(1);
@@ -263,6 +263,9 @@ fn run_epochs(
                 .iter_mut()
                 .flat_map(Group::contexts)
                 .for_each(|context| context.forget_windows());
+        }
+        if let Some(deadlock) = stalled::look(job, groups, epoch, &mut stillness) {
+            return (end, Some(stalled::stop(job, groups, Some(deadlock))));
         }
         now = end;
     }

@@ -14,6 +14,7 @@ mod dispatch;
 mod memory;
 mod model;
 mod sm;
+mod stalled;
 mod time;
 mod timeline;
 

@@ -226,6 +226,7 @@ fn warps_at_different_barriers_are_a_deadlock() {
             expected: 96,
             missing_warps: missing.to_vec(),
         },
+        clue: None,
     };
     let expected = [
         waiter(0, first, 1, 32, &[1, 2]),
@@ -255,6 +256,7 @@ fn lanes_that_wait_for_each_other_with_different_masks_are_a_deadlock() {
         lanes,
         instruction,
         waits_for: Awaited::Lanes(awaited),
+        clue: None,
     };
     assert_eq!(
         code.deadlock(),
@@ -277,6 +279,7 @@ fn a_trap_names_the_lowest_thread_that_reaches_it() {
         block: [0; 3],
         warp: 1,
         thread: [41, 0, 0],
+        calls: Vec::new(),
     };
     assert_eq!(code.run(), Err(Box::new(expected)));
 }

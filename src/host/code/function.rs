@@ -152,6 +152,14 @@ impl KernelCall {
     }
 
     pub(in crate::host) fn run(&self, host: &Host) -> Result {
+        use std::sync::atomic::Ordering::SeqCst;
+        host.kernels.fetch_add(1, SeqCst);
+        let result = self.run_and_report(host);
+        host.kernels.fetch_sub(1, SeqCst);
+        result
+    }
+
+    fn run_and_report(&self, host: &Host) -> Result {
         let ran = host.device.run(
             &self.resident.loaded,
             self.function.kernel(),

@@ -15,6 +15,8 @@ use crate::host::{Handle, Host, Locked};
 const TICK: Duration = Duration::from_millis(1);
 /// When no task has ended for this long, the running ones may be waiting for the others.
 const STALL: Duration = Duration::from_millis(20);
+/// After this long, a launch that the program's only thread waits for may be found to be deadlocked.
+const FORSAKEN: Duration = Duration::from_millis(200);
 /// The background thread stays awake for this long, which spares launches the call that wakes it.
 const LINGER: Duration = Duration::from_millis(100);
 const FOREVER: Duration = Duration::MAX;
@@ -39,6 +41,8 @@ pub struct Queue {
     running: usize,
     ended: u64,
     waiters: usize,
+    /// How many of the program's threads can do nothing until some task ends.
+    blocked: usize,
     background: Background,
     /// Whether a thread is polling, and so will not run the tasks itself.
     urgent: bool,
@@ -100,6 +104,12 @@ impl Locked {
 
     /// Returns when these tasks have ended.
     pub(in crate::host) fn finish(&mut self, tickets: &[Ticket]) {
+        self.queue.blocked += 1;
+        self.run_with_earlier(tickets);
+        self.queue.blocked -= 1;
+    }
+
+    fn run_with_earlier(&mut self, tickets: &[Ticket]) {
         if let [only] = *tickets
             && self
                 .queue
@@ -158,6 +168,7 @@ impl Locked {
             }
             let queue = &mut self.queue;
             queue.tasks.remove(&ticket);
+            host.monitor.set_unattended(false);
             (queue.running, queue.ended) = (queue.running - 1, queue.ended + 1);
             if queue.waiters > 0 {
                 host.progress.notify_all();
@@ -190,6 +201,7 @@ impl Locked {
     fn watch(mut self) {
         let host = self.host;
         let (mut last_task, mut last_end) = (Instant::now(), Instant::now());
+        let mut last_look = Instant::now();
         loop {
             let (seen, ended) = (self.queue.newest, self.queue.ended);
             self.sleep(&host.attention, TICK);
@@ -200,6 +212,13 @@ impl Locked {
             }
             if queue.ended != ended || queue.running == 0 {
                 last_end = now;
+            }
+            if now - last_end.max(last_look) > FORSAKEN {
+                let is_blocked =
+                    queue.blocked > 0 && queue.running == 1 && queue.first_ready().is_none();
+                host.monitor
+                    .set_unattended(is_blocked && program_threads() == Some(1));
+                last_look = now;
             }
             let urgent = std::mem::take(&mut queue.urgent);
             let unattended = queue.running == 0 || now - last_end > STALL;
@@ -221,6 +240,14 @@ impl Locked {
             self.run(ticket);
         }
     }
+}
+
+/// How many threads the process has besides ours. Any of them could write what a kernel polls.
+fn program_threads() -> Option<usize> {
+    let threads = std::fs::read_dir("/proc/self/task").ok()?.flatten();
+    let names = threads.filter_map(|thread| std::fs::read(thread.path().join("comm")).ok());
+    let is_ours = |name: &[u8]| name.starts_with(b"warpsim-");
+    Some(names.filter(|name| !is_ours(name)).count())
 }
 
 fn spawn(work: impl FnOnce() + Send + 'static) -> bool {

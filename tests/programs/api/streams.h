@@ -72,6 +72,12 @@ CASE(a_kernel_can_wait_for_one_in_another_stream) {
   OK(cudaDeviceSynchronize());
 }
 
+FAULTS(a_kernel_that_nothing_can_release_is_a_deadlock, "deadlock") {
+  if (!simulated()) return;
+  await_flag<<<1, 1>>>(zeros(1));
+  HOLDS(cudaDeviceSynchronize() != cudaSuccess);
+}
+
 CASE(an_event_pair_takes_time) {
   cudaEvent_t start = new_event(), end = new_event();
   for (int round = 0; round < 100; round++) {

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use object::{Object, ObjectSection, ObjectSymbol};
 use rayon::prelude::*;
 use warpsim::{Container, Module, Options, TextOptions};
@@ -87,6 +87,9 @@ fn check(name: &str, cubin: &[u8], args: &Args) -> Result<usize> {
         code(&rebuilt, name)? == code(cubin, name)?,
         "its text gives other code"
     );
+    if let Some(hazard) = module.kernel(name)?.hazards()?.unwrap_or_default().first() {
+        bail!("a false alarm: {hazard}");
+    }
     let Some(variant) = Variant::named(name) else {
         return Ok(0);
     };

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use bytemuck::cast_slice;
 use fastrand::Rng;
-use warpsim::{Device, Launch, Module, Options, Statistics};
+use warpsim::{Device, Launch, Module, Options, Outcome, Statistics};
 
 use super::reference::{self, SIDE, Type};
 
@@ -195,7 +195,8 @@ impl Problem {
         }
     }
 
-    pub fn check(&self, module: &Module, options: Options) -> Result<Statistics> {
+    /// How a launch ends, and how many bytes of its result are wrong.
+    pub fn run(&self, module: &Module, options: Options) -> Result<(Outcome, usize)> {
         let mut device = Device::new(module.gpu()?, options)?;
         let (loaded, kernel) = (device.load(module)?, module.kernel(None)?);
         let mut buffers = Vec::new();
@@ -214,11 +215,18 @@ impl Problem {
             });
         }
         let outcome = device.launch(loaded, &kernel, &launch)?;
+        let pairs = device.bytes(buffers[0])?.iter().zip(&self.expected);
+        Ok((
+            outcome,
+            pairs.filter(|(found, expected)| found != expected).count(),
+        ))
+    }
+
+    pub fn check(&self, module: &Module, options: Options) -> Result<Statistics> {
+        let (outcome, wrong) = self.run(module, options)?;
         if let Some(finding) = outcome.finding.iter().chain(&outcome.noted).next() {
             bail!("{finding}");
         }
-        let pairs = device.bytes(buffers[0])?.iter().zip(&self.expected);
-        let wrong = pairs.filter(|(found, expected)| found != expected).count();
         ensure!(
             wrong == 0,
             "{wrong} of the {} bytes of C differ",

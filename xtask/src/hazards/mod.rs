@@ -1,25 +1,26 @@
 //! Register hazards in compiled code: there must be none, and how close it comes gives the latencies.
 
 pub mod mutants;
+mod subjects;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use warpsim_sim::check::{self, Hazard, Lack};
-use warpsim_sim::ir::{Program, Rules, Spacing, Through};
+use warpsim_sim::ir::{Rules, Spacing, Through};
 use warpsim_sim::memory::Memory;
 use warpsim_sim::module::{Function, Module};
 
 /// Longer than any fixed latency of interest.
-const FAR: u8 = 20;
+const FAR: u8 = 40;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Cubins and AMD code objects
     #[arg(required = true)]
     files: Vec<PathBuf>,
-    /// Print the fewest cycles between each two kinds of instruction, by their marks
+    /// Print the fewest cycles between each two mnemonics
     #[arg(long)]
     distances: bool,
     /// Take at most this many kernels from each file, spread evenly
@@ -36,10 +37,12 @@ pub fn parse(bytes: Vec<u8>) -> Result<Box<dyn Module>> {
 }
 
 fn text(listing: &[Function], address: u64) -> String {
-    let mut lines = listing
-        .iter()
-        .flat_map(|function| function.lines.iter().map(|line| (function.origin, line)));
-    let found = lines.find(|(_, line)| line.address == address);
+    let found = listing.iter().find_map(|function| {
+        let at = function
+            .lines
+            .binary_search_by_key(&address, |line| line.address);
+        Some((function.origin, &function.lines[at.ok()?]))
+    });
     found.map_or(String::new(), |(origin, line)| {
         format!("{:#x} {}", address - origin, line.text)
     })
@@ -70,7 +73,7 @@ fn strictest(rules: &Rules) -> Vec<(String, &'static Rules)> {
         )
     };
     registers
-        .chain([("early".into(), Through::Early)])
+        .chain([("special".into(), Through::Special)])
         .map(strict)
         .collect()
 }
@@ -115,7 +118,7 @@ pub fn run(args: &Args) -> Result<()> {
                     };
                     let key = (
                         name.clone(),
-                        marks(&program, &hazard),
+                        [hazard.producer, hazard.consumer].map(|at| mnemonic(&listing, at)),
                         module.arch().to_owned(),
                     );
                     if least.get(&key).is_none_or(|&(known, _)| found < known) {
@@ -136,9 +139,12 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn marks(program: &Program, hazard: &Hazard) -> [u16; 2] {
-    [hazard.producer, hazard.consumer].map(|address| {
-        let at = program.index_of(address).expect("it is an instruction's");
-        program.instructions[at as usize].dependence.marks
-    })
+/// With its modifiers where it is a matrix product, whose shape decides its latency.
+fn mnemonic(listing: &[Function], address: u64) -> String {
+    let text = text(listing, address);
+    let mut words = text.split_whitespace().skip(1);
+    let word = words.find(|word| !word.starts_with('@')).unwrap_or("");
+    let is_kept = |part: &&str| word.contains("MMA") || ["WIDE", "HI", "X"].contains(part);
+    let mut parts = word.split('.');
+    Vec::from_iter(parts.next().into_iter().chain(parts.filter(is_kept))).join(".")
 }

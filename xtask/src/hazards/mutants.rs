@@ -1,25 +1,27 @@
 //! Drops each wait, shortens each stall and removes each barrier of correct kernels, one at a time.
 //!
-//! A mutant is reported, or else it must still give the reference's results in several orders.
+//! A mutant is reported by a run or by `warpsim check`, or else it must still give the reference's
+//! results in several orders.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use object::{Object, ObjectSection};
 use rayon::prelude::*;
-use warpsim::{Checks, Container, Module};
-use warpsim_workloads::Workload;
-use warpsim_workloads::kernels::{collective, dense, irregular};
+use warpsim::{Checks, Container, Limits, Module};
+
+use super::subjects::{self, Ending, Subject};
 
 const SEEDS: [Option<u64>; 4] = [None, Some(1), Some(2), Some(3)];
+/// Far more than any of the kernels executes, unless it has lost its way.
+const MOST_INSTRUCTIONS: u64 = 1 << 24;
 /// `s_nop 0`.
 const AMD_NOP: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Mutate the code for this architecture only; may be repeated
-    #[arg(long, default_values = ["sm_52", "sm_90", "sm_100", "gfx942"])]
+    #[arg(long, default_values = ["sm_52", "sm_90", "sm_100", "gfx900", "gfx942"])]
     arch: Vec<String>,
     /// Take only every so many of each kernel's mutants
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
@@ -35,37 +37,42 @@ struct Mutant {
     file: Vec<u8>,
 }
 
-fn workloads() -> [Workload; 10] {
-    [
-        dense::axpy(300),
-        dense::matmul(20, 18, 33),
-        dense::transpose(40, 35),
-        dense::stencil(40, 9),
-        collective::reduce(700),
-        collective::scan(600),
-        collective::histogram(900),
-        collective::bitonic_sort(1),
-        irregular::gather(300, 201),
-        collective::early_exit(),
-    ]
-}
-
 /// What one line of a listing with control codes can become.
 fn sass_variants(line: &str) -> Vec<(&'static str, String)> {
-    let Some(at) = line.find(":R").and_then(|at| at.checked_sub(6)) else {
+    let is_code = |word: &&str| word.matches(':').count() == 4;
+    let Some(code) = line.split_whitespace().find(is_code) else {
         return Vec::new();
     };
-    let with =
-        |start: usize, text: &str| [&line[..start], text, &line[start + text.len()..]].concat();
-    let waits = (at..at + 6).filter(|&at| line.as_bytes()[at] != b'-');
-    let mut all: Vec<_> = waits.map(|at| ("wait", with(at, "-"))).collect();
-    let (stall, text) = (at + 16, at + 18);
-    if line[stall..text].parse().is_ok_and(|stall: u8| stall > 1) {
-        all.push(("stall", with(stall, "01")));
+    let (head, text) = line.split_once(code).expect("it is a word of the line");
+    let (waits, rest) = code.split_once(':').expect("it has five fields");
+    let (middle, stall) = rest.rsplit_once(':').expect("likewise");
+    let with = |waits: &str, stall: &str| format!("{head}{waits}:{middle}:{stall}{text}");
+    // Maxwell's has a mask of barriers and a digit, and later ones a place for each barrier.
+    let (fewer, least): (Vec<_>, _) = match waits.strip_prefix('B') {
+        None => {
+            let mask = u8::from_str_radix(waits, 16).unwrap_or(0);
+            let bits = (0..6).map(|at| 1 << at).filter(|bit| mask & bit != 0);
+            (bits.map(|bit| format!("{:02x}", mask ^ bit)).collect(), "1")
+        }
+        Some(each) => {
+            let places = each.matches(|c| c != '-');
+            (
+                places.map(|digit| waits.replace(digit, "-")).collect(),
+                "S01",
+            )
+        }
+    };
+    let mut all = Vec::from_iter(fewer.iter().map(|waits| ("wait", with(waits, stall))));
+    if stall > least {
+        all.push(("stall", with(waits, least)));
     }
-    if line[text..].trim_start().starts_with("BAR.SYNC") {
-        all.push(("barrier", format!("{} NOP ;", &line[..text])));
-    }
+    let mnemonic = text.split_whitespace().find(|word| !word.starts_with('@'));
+    let kind = match mnemonic.unwrap_or("") {
+        name if name.starts_with("BAR.SYNC") => "barrier",
+        name if name.contains("DEPBAR.LE") || name == "DEPBAR" => "wait",
+        _ => return all,
+    };
+    all.push((kind, format!("{head}{code} NOP ;")));
     all
 }
 
@@ -91,9 +98,8 @@ fn sass_mutants(module: &Module, kernel: &str) -> Result<Vec<Mutant>> {
     Ok(mutants)
 }
 
-fn gcn_mutants(module: &Module, kernel: &str, path: &Path) -> Result<Vec<Mutant>> {
-    let bytes = std::fs::read(path)?;
-    let elf = object::File::parse(&*bytes)?;
+fn gcn_mutants(module: &Module, kernel: &str, bytes: &[u8]) -> Result<Vec<Mutant>> {
+    let elf = object::File::parse(bytes)?;
     let code = elf.section_by_name(".text").context("it has no code")?;
     let start = code.file_range().context("its code has no bytes")?.0;
     let mut mutants = Vec::new();
@@ -108,7 +114,7 @@ fn gcn_mutants(module: &Module, kernel: &str, path: &Path) -> Result<Vec<Mutant>
             .rsplit_once("// ")
             .and_then(|(_, rest)| rest.split(':').next());
         let address = u64::from_str_radix(address.context("a line has no address")?, 16)?;
-        let mut file = bytes.clone();
+        let mut file = bytes.to_vec();
         file[(address - code.address() + start) as usize..][..4].copy_from_slice(&AMD_NOP);
         mutants.push(Mutant {
             kind,
@@ -119,62 +125,77 @@ fn gcn_mutants(module: &Module, kernel: &str, path: &Path) -> Result<Vec<Mutant>
     Ok(mutants)
 }
 
-/// Whether it is reported. One that is not must be right.
-fn is_reported(workload: &Workload, mutant: &Mutant) -> Result<bool> {
-    let container = Container::from_bytes(&*mutant.file)?;
+#[derive(Clone, Copy, PartialEq)]
+enum Verdict {
+    Run,
+    /// It is on a path that the run does not take.
+    Check,
+    Harmless,
+}
+
+fn judge(subject: &Subject, file: &[u8]) -> Result<Verdict> {
+    let container = Container::from_bytes(file)?;
     let module = container.module(container.gpu()?)?;
     for seed in SEEDS {
-        let thorough = seed.is_none();
-        let run = workload.inspect(
-            &module,
-            Checks {
-                thorough,
-                seed,
-                ..Checks::default()
-            },
-        )?;
-        if thorough && (run.finding.is_some() || !run.noted.is_empty()) {
-            return Ok(true);
-        }
-        if let Err(error) = workload.compare(&run.buffers) {
-            bail!(
-                "{}: nothing reports `{}`, but {error}",
-                workload.kernel,
-                mutant.line
-            );
+        let limits = Limits {
+            instructions: Some(MOST_INSTRUCTIONS),
+            ..Limits::default()
+        };
+        let checks = Checks {
+            thorough: seed.is_none(),
+            seed,
+            limits,
+            ..Checks::default()
+        };
+        match (subject.run)(&module, checks)? {
+            Ending::Reported if seed.is_none() => return Ok(Verdict::Run),
+            ending => ensure!(
+                ending == Ending::Right,
+                "nothing reports it, but it goes wrong with seed {seed:?}"
+            ),
         }
     }
-    Ok(false)
+    let hazards = module.kernel(&*subject.kernel)?.hazards()?;
+    Ok(match hazards.context("it has no control codes")?[..] {
+        [] => Verdict::Harmless,
+        _ => Verdict::Check,
+    })
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut counts = BTreeMap::<_, [u32; 2]>::new();
+    let mut counts = BTreeMap::<_, [u32; 3]>::new();
     for arch in &args.arch {
-        for workload in workloads() {
-            let path = crate::kernels::binary(workload.source, arch, &[])?;
-            let (module, kernel) = (Module::open(&path)?, &*workload.kernel);
-            workload.check_thoroughly(&module)?;
+        for subject in subjects::of(arch)? {
+            let (module, kernel) = (Module::from_bytes(&*subject.binary)?, &*subject.kernel);
+            let verdict = judge(&subject, &subject.binary)?;
+            ensure!(
+                verdict == Verdict::Harmless,
+                "{kernel} on {arch} is reported as it is"
+            );
             let mutants = match arch.starts_with("gfx") {
-                true => gcn_mutants(&module, kernel, &path)?,
+                true => gcn_mutants(&module, kernel, &subject.binary)?,
                 false => sass_mutants(&module, kernel)?,
             };
             ensure!(!mutants.is_empty(), "{kernel} has no mutants for {arch}");
+            let name = |mutant: &Mutant| {
+                format!("{arch} {kernel} {}: {}", mutant.kind, mutant.line.trim())
+            };
             let chosen = mutants.par_iter().step_by(args.every.into());
-            let verdicts = chosen.map(|mutant| Ok((mutant, is_reported(&workload, mutant)?)));
-            for (mutant, reported) in verdicts.collect::<Result<Vec<_>>>()? {
-                counts.entry((arch, mutant.kind)).or_default()[usize::from(reported)] += 1;
-                if args.verbose && !reported {
-                    println!("{arch} {kernel} {}: {}", mutant.kind, mutant.line.trim());
+            let verdicts =
+                chosen.map(|it| Ok((it, judge(&subject, &it.file).with_context(|| name(it))?)));
+            for (mutant, verdict) in verdicts.collect::<Result<Vec<_>>>()? {
+                counts.entry((arch, mutant.kind)).or_default()[verdict as usize] += 1;
+                if args.verbose && verdict == Verdict::Harmless {
+                    println!("{}", name(mutant));
                 }
             }
         }
     }
     println!(
-        "| Code | Mutation | Reported | Right in {} orders |\n|---|---|---|---|",
-        SEEDS.len()
+        "| Code | Mutation | Reported by a run | Only by `check` | Harmless |\n|---|---|---|---|---|"
     );
-    for ((arch, kind), [right, reported]) in counts {
-        println!("| {arch} | {kind} | {reported} | {right} |");
+    for ((arch, kind), [run, check, harmless]) in counts {
+        println!("| {arch} | {kind} | {run} | {check} | {harmless} |");
     }
     Ok(())
 }

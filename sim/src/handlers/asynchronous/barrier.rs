@@ -38,6 +38,7 @@ pub(super) fn arrive<S: Simd, const W: usize>(
     names_lanes: bool,
 ) -> Done {
     let (addresses, mut left, results) = (step.listed_row(0), step.mask, step.results());
+    let (instruction, warp) = (step.op.instruction, step.context().warp());
     while left != 0 {
         let (lanes, barrier) = take_alike(&mut left, &addresses);
         let update = Update {
@@ -51,6 +52,7 @@ pub(super) fn arrive<S: Simd, const W: usize>(
             .locate_shared(barrier, 8, 8, AccessKind::Atomic)
             .map_err(blame)?;
         context.tell_phase(barrier, true);
+        context.commons().note_signal(barrier, instruction, warp);
         let old = context
             .commons()
             .update_barrier(barrier, update)

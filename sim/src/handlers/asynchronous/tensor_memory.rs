@@ -251,6 +251,7 @@ fn move_fragment<S: Simd, const W: usize>(
         columns.start as usize,
     );
     let span = Span::tensor(rank, columns, u128::from(rows) << quarter, usage);
+    context.check_allocated(&span)?;
     context.check(&span).map_err(|(cause, _)| cause)?;
     if usage == Use::Write {
         context.hold_store(instruction, span);

@@ -15,6 +15,7 @@ pub(crate) use phase::Update;
 use super::{Job, Lines};
 use crate::Cause;
 use crate::bind::POISON;
+use crate::check::Landings;
 use crate::ir::{AtomicOp, BLOCK_STRIDE};
 use crate::memory::SLACK;
 use crate::simd::lanes_mask;
@@ -133,6 +134,9 @@ pub(crate) struct Commons {
     pub stirred: bool,
     /// Counts the reads by which it could hear from other clusters.
     pub ordered_reads: u64,
+    pub landings: Landings,
+    /// By [`barrier_bit`]: a phase barrier, and the instruction and warp that it last heard from.
+    heard: Vec<Option<(u32, u32, usize)>>,
 }
 
 impl Commons {
@@ -181,6 +185,19 @@ impl Commons {
             (warp.sleep, warp.failed, warp.registers) = (None, 0, launch.registers);
         }
         self.clock = 0;
+        self.landings.clear();
+        self.heard.clear();
+    }
+
+    pub fn note_signal(&mut self, barrier: u32, instruction: u32, warp: usize) {
+        self.heard.resize(64, None);
+        self.heard[barrier_bit(barrier).ilog2() as usize] = Some((barrier, instruction, warp));
+    }
+
+    /// The instruction and the warp that a phase barrier last heard from, if that is still known.
+    pub fn last_signal(&self, barrier: u32) -> Option<(u32, usize)> {
+        let mut heard = self.heard.iter().flatten();
+        heard.find(|it| it.0 == barrier).map(|it| (it.1, it.2))
     }
 
     /// A block's shared memory, by offset.

@@ -106,7 +106,10 @@ impl Context<'_> {
     fn check_pending(&mut self, span: &Span) -> Result<(), Cause> {
         self.tell_span(span);
         match span.usage {
-            _ if span.is_tensor() => self.check_stores(span),
+            _ if span.is_tensor() => {
+                self.check_allocated(span)?;
+                self.check_stores(span)
+            }
             Use::Read => self.check_against(span, Use::Write),
             Use::Write => self.check_against(span, Use::Read),
         }
@@ -118,6 +121,21 @@ impl Context<'_> {
         let (code, commons) = (self.code, &*self.commons());
         match commons.clash(span, usage) {
             Some((hold, lane, at)) => Err((conflict(code, commons, span, hold, at), lane)),
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses columns of tensor memory that the span's block does not own.
+    pub fn check_allocated(&mut self, span: &Span) -> Result<(), Cause> {
+        let units = self.commons().members[span.rank].units;
+        let mut starts = span.runs().flat_map(|(_, run)| {
+            (run.start / 32..run.end.div_ceil(32)).map(move |unit| run.start.max(32 * unit))
+        });
+        match starts.find(|column| units >> (column / 32) & 1 == 0) {
+            Some(column) => Err(Cause::Illegal(format!(
+                "column {column} of tensor memory is not allocated; the block has {} columns",
+                32 * units.count_ones()
+            ))),
             None => Ok(()),
         }
     }
@@ -181,6 +199,7 @@ impl Context<'_> {
         spans.iter().try_for_each(|span| self.check_pending(span))?;
         self.tell_phase(barrier, true);
         let origin = (instruction, self.warp());
+        self.commons().note_signal(barrier, origin.0, origin.1);
         self.commons().signal(origin, barrier, update, spans, queue);
         Ok(())
     }

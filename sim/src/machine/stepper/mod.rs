@@ -184,7 +184,7 @@ impl<'a> Stepper<'a> {
         block.warps[number as usize].groups.spinning |= pause == Pause::Ready;
         let goes_on = match block.end_slice(context, number, pause, lanes) {
             Some(progress) => self.end_run(Ran::Out(progress)),
-            None if block.is_quiet_after(number) => self.end_run(Ran::Quiet),
+            None if block.is_quiet_after(self.context.code, number) => self.end_run(Ran::Quiet),
             None => true,
         };
         self.find_slice(goes_on);

@@ -387,6 +387,14 @@ impl<'a> Group<'a> {
         Ok(())
     }
 
+    /// The clusters that are running on it.
+    pub fn clusters(&mut self) -> impl Iterator<Item = &mut Cluster> {
+        let taken = self.residents.iter_mut().filter(|it| it.is_taken);
+        taken
+            .map(|it| &mut *it.cluster)
+            .filter(|it| !it.has_exited())
+    }
+
     /// The contexts of its blocks.
     pub fn contexts(&mut self) -> impl Iterator<Item = &mut Context<'a>> {
         self.residents

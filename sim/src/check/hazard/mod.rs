@@ -1,14 +1,23 @@
 //! Register hazards: a register that is used before a wait or a stall has made it safe.
 //!
-//! Each instruction's [tickets](super::ticket) are followed along every path, once for the kernel.
-//! Compiled code has no hazard on any path, and then nothing is left to do as it runs. Otherwise the
-//! instructions on those paths are tracked, and a launch stops only if a warp does take one.
+//! Each instruction's [tickets](ticket) are followed along every path, once for the kernel.
+//! Compiled code has no hazard on any path, and code scheduled by hand has them only on paths that
+//! [no lane can take](feasible). Then nothing is left to do as it runs. Otherwise the instructions on
+//! the doubtful paths are tracked, and a launch stops only if a warp does take one.
 
-use super::ticket::{Desk, Ticket};
+mod feasible;
+mod landing;
+mod ticket;
+mod walk;
+
+pub(crate) use landing::Landings;
+
+use std::cell::LazyCell;
+
 use crate::ir::{Flag, Program, Reg, Rules};
-
-/// A ticket is followed over at most this many instructions, which bounds the work in huge kernels.
-const LONGEST_WALK: usize = 1 << 13;
+use feasible::Prover;
+use ticket::{Desk, Ticket};
+use walk::Walk;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hazard {
@@ -38,6 +47,12 @@ pub enum Lack {
         found: u8,
         needed: u8,
     },
+    /// More cycles before a wait, which would not yet see the producer on its counter.
+    Raise {
+        counter: usize,
+        found: u8,
+        needed: u8,
+    },
 }
 
 /// The hazards on any path through a program, in the order of their consumers.
@@ -56,66 +71,6 @@ pub(crate) struct Suspects {
     following: Vec<u32>,
 }
 
-/// The lists of one ticket's walk, kept for the next.
-#[derive(Default)]
-struct Walk {
-    open: Vec<(u32, Ticket)>,
-    joins: Vec<(u32, Ticket)>,
-    visited: Vec<u32>,
-}
-
-impl Walk {
-    fn follow(&mut self, desk: &Desk, program: &Program, ticket: Ticket, found: &mut Vec<Hazard>) {
-        self.open.clear();
-        self.joins.clear();
-        self.visited.clear();
-        let mut place = self.leave(desk, program, ticket, ticket.producer);
-        while let Some((at, ticket)) = place.take().or_else(|| self.open.pop()) {
-            if self.visited.len() == LONGEST_WALK {
-                return;
-            }
-            if desk.flow.nodes[at as usize].is_target {
-                let mut seen = self.joins.iter();
-                if seen.any(|seen| seen.0 == at && seen.1.outlasts(&ticket)) {
-                    continue;
-                }
-                self.joins.push((at, ticket));
-            }
-            self.visited.push(at);
-            if desk.is_awaited(&ticket, at) {
-                continue;
-            }
-            match desk.conflict(program, &ticket, at) {
-                Some(hazard) => found.push(hazard),
-                None => {
-                    let passed = desk.pass(program, ticket, at);
-                    place = passed.and_then(|ticket| self.leave(desk, program, ticket, at));
-                }
-            }
-        }
-    }
-
-    /// Gives the next instruction, and keeps a jump's target for later. A jump outlasts any fixed latency.
-    #[inline]
-    fn leave(
-        &mut self,
-        desk: &Desk,
-        program: &Program,
-        ticket: Ticket,
-        at: u32,
-    ) -> Option<(u32, Ticket)> {
-        let exits = desk.flow.nodes[at as usize].exits;
-        let guards = exits.leaving.zip(desk.guard(program, &ticket));
-        let (all_leave, none_leave) = guards.map_or((false, false), |(leaving, own)| {
-            (leaving == own, leaving == !own)
-        });
-        if let Some(target) = exits.target.filter(|_| !ticket.is_fresh() && !none_leave) {
-            self.open.push((target, ticket));
-        }
-        (exits.next && !all_leave).then_some((at + 1, ticket))
-    }
-}
-
 impl Suspects {
     pub fn of(program: &Program) -> Option<Suspects> {
         let rules: &Rules = program.rules.filter(|_| !program.waits_lost)?;
@@ -123,17 +78,28 @@ impl Suspects {
         let (mut starts, mut tracked) = (vec![false; count], vec![false; count]);
         let mut passed = vec![false; count];
         let (mut walk, mut hazards) = (Walk::default(), Vec::new());
+        let mut prover = LazyCell::new(|| Prover::new(program));
         for at in 0..count {
             for ticket in desk.issue(program, at as u32) {
                 let before = hazards.len();
-                walk.follow(&desk, program, ticket, &mut hazards);
+                walk.follow(&desk, program, ticket, &mut |_| true);
+                if !walk.found.is_empty()
+                    && !ticket.is_timed()
+                    && let Some(prover) = prover.as_mut()
+                {
+                    // A use that no lane gets to must not hide those after it.
+                    walk.follow(&desk, program, ticket, &mut |_| false);
+                    prover.begin(ticket.producer, &walk.passed);
+                    walk.follow(&desk, program, ticket, &mut |at| prover.may_reach(at));
+                }
+                hazards.append(&mut walk.found);
                 if hazards.len() > before {
                     (starts[at], tracked[at]) = (true, true);
                     let counters = desk.counters_of(&ticket);
                     for &at in &walk.visited {
                         let address = program.instructions[at as usize].address;
                         passed[at as usize] = true;
-                        tracked[at as usize] |= ticket.is_fresh()
+                        tracked[at as usize] |= ticket.is_timed()
                             || desk.flow.nodes[at as usize].is_target
                             || !desk.is_inert(program, at, counters)
                             || hazards[before..].iter().any(|it| it.consumer == address);
@@ -205,11 +171,15 @@ impl Tracker {
         let desk = &suspects.desk;
         self.regroup(parked);
         // Lanes that have been elsewhere may have waited there.
-        self.running.retain(|Holding { ticket, last, .. }| {
+        self.running.retain_mut(|Holding { ticket, last, .. }| {
             let exits = desk.flow.nodes[*last as usize].exits;
-            let has_jumped = exits.target == Some(at) && !ticket.is_fresh();
-            (exits.next && suspects.following[*last as usize] == at || has_jumped)
-                && !desk.is_awaited(ticket, at)
+            let arrived = match exits.next && suspects.following[*last as usize] == at {
+                true => Some(*ticket),
+                false if desk.flow.targets(*last).any(|to| to == at) => ticket.after(desk.jump),
+                false => None,
+            };
+            *ticket = arrived.unwrap_or(*ticket);
+            arrived.is_some() && !desk.is_awaited(ticket, at)
         });
         let is_unguarded = |at: u32| program.instructions[at as usize].guard == Flag::TRUE;
         let key = |hazard: &Hazard| (hazard.consumer, hazard.producer);

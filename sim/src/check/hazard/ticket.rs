@@ -1,11 +1,11 @@
 //! A ticket stands for registers that an instruction has yet to write or to read. The proof and the
 //! run both pass tickets over instructions, by the same two functions.
 
-use super::flow::Flow;
 use super::{Hazard, Lack};
+use crate::check::flow::Flow;
 use crate::ir::{
     AsyncOp, COUNTERS, Flag, Instruction, Lateness, Matrix, MicroOp, Program, Queue, Reg, Rules,
-    Through,
+    Spacing, Through,
 };
 
 /// The counter that stands for a warp's groups of asynchronous matrix products, and their queue.
@@ -18,14 +18,17 @@ const UNCOVERED: u8 = u8::MAX;
 enum Held {
     Results,
     Sources,
-    /// Results of a fixed latency, with the cycles since the issue.
-    Fresh(u8),
+    /// Whatever has a fixed latency.
+    Fresh,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Ticket {
     pub producer: u32,
     held: Held,
+    /// The cycles since the issue, and those after which it ends. Both are 0 if only a wait ends it.
+    age: u8,
+    life: u8,
     /// For each counter, how many operations it has counted since one that covers the ticket.
     later: [u8; COUNTERS],
     /// Whether the producer's guard is as it was.
@@ -37,14 +40,50 @@ impl Ticket {
     pub fn outlasts(&self, other: &Ticket) -> bool {
         let mut counts = self.later.iter().zip(&other.later);
         self.held == other.held
+            && self.age <= other.age
             && (other.guard_holds || !self.guard_holds)
             && counts.all(|(&own, &other)| own == UNCOVERED || other != UNCOVERED && own <= other)
     }
 
-    pub fn is_fresh(&self) -> bool {
-        matches!(self.held, Held::Fresh(_))
+    pub fn is_timed(&self) -> bool {
+        self.life != 0
+    }
+
+    /// The ticket so many cycles later, if it lasts.
+    #[inline]
+    pub fn after(mut self, cycles: u8) -> Option<Ticket> {
+        if !self.is_timed() {
+            return Some(self);
+        }
+        self.age = self.age.saturating_add(cycles);
+        (self.age < self.life).then_some(self)
     }
 }
+
+/// The spacings that start at the instructions with some marks.
+struct Kind {
+    marks: u64,
+    spacings: Vec<&'static Spacing>,
+    longest: u8,
+    /// The marks that it can conflict with even where the two have no register in common.
+    wary_of: u64,
+}
+
+impl Kind {
+    fn new(rules: &'static Rules, marks: u64) -> Kind {
+        let spacings = Vec::from_iter(rules.spacings.iter().filter(|it| it.from & marks != 0));
+        let by_marks = spacings.iter().filter(|it| it.through == Through::Marks);
+        Kind {
+            marks,
+            longest: spacings.iter().map(|it| it.cycles).max().unwrap_or(0),
+            wary_of: by_marks.fold(0, |all, it| all | it.to),
+            spacings,
+        }
+    }
+}
+
+/// What is wrong with a use: the register, whether the producer reads it, whether the use writes it.
+type Clash = (Option<Reg>, bool, bool, Lack);
 
 /// An instruction's part in the counters.
 #[derive(Clone, Copy)]
@@ -58,8 +97,11 @@ struct Part {
     /// A mask of the counters that it waits for, and the most that each may be.
     waits: u8,
     most: [u8; COUNTERS],
-    /// The longest spacing that can start at it.
-    longest: u8,
+    /// Whether it is a call to the host, whose own waits are not seen.
+    is_foreign: bool,
+    cycles: u8,
+    /// An index into [`Desk::kinds`].
+    kind: u16,
 }
 
 fn counters(mask: u8) -> impl Iterator<Item = usize> {
@@ -67,7 +109,7 @@ fn counters(mask: u8) -> impl Iterator<Item = usize> {
 }
 
 impl Part {
-    fn of(program: &Program, instruction: &Instruction, rules: &Rules) -> Part {
+    fn of(program: &Program, instruction: &Instruction, rules: &Rules, kind: u16) -> Part {
         let (schedule, dependence) = (&instruction.schedule, &instruction.dependence);
         let mut part = Part {
             results: dependence.results,
@@ -78,21 +120,25 @@ impl Part {
             until_read: schedule.raises_until_read,
             waits: 0,
             most: [0; COUNTERS],
-            longest: 0,
+            is_foreign: false,
+            cycles: schedule.stall.max(rules.least_stall),
+            kind,
         };
         let mut waits = schedule.waits;
         for op in program.ops_of(instruction) {
             match op {
                 MicroOp::Matrix(op @ Matrix::Product(_)) if op.is_asynchronous() => {
-                    (part.results, part.sources) = (TEAM_QUEUE, Lateness::Prompt)
+                    (part.results, part.sources) = (TEAM_QUEUE, TEAM_QUEUE)
                 }
                 MicroOp::Async(operation) => match operation.op {
                     AsyncOp::Commit(Queue::Matrix) => {
-                        (part.results, part.until_written) = (TEAM_QUEUE, 1 << TEAM)
+                        (part.results, part.sources) = (TEAM_QUEUE, TEAM_QUEUE);
+                        part.until_written = 1 << TEAM;
                     }
                     AsyncOp::AwaitTeam { left } => waits[TEAM] = Some(left),
                     _ => {}
                 },
+                MicroOp::Host(_) => part.is_foreign = true,
                 _ => {}
             }
         }
@@ -100,9 +146,6 @@ impl Part {
             part.waits |= u8::from(most.is_some()) << counter;
             part.most[counter] = most.unwrap_or(0);
         }
-        let spacings = rules.spacings.iter();
-        let own = spacings.filter(|spacing| spacing.from & dependence.marks != 0);
-        part.longest = own.map(|spacing| spacing.cycles).max().unwrap_or(0);
         part
     }
 
@@ -118,22 +161,32 @@ impl Part {
 pub(super) struct Desk {
     pub flow: Flow,
     parts: Vec<Part>,
-    rules: &'static Rules,
+    kinds: Vec<Kind>,
+    /// The cycles that a taken jump adds.
+    pub jump: u8,
 }
 
 impl Desk {
     pub fn new(program: &Program, rules: &'static Rules) -> Desk {
-        let part = |instruction| Part::of(program, instruction, rules);
+        let mut kinds = Vec::<Kind>::new();
+        let part = |instruction: &Instruction| {
+            let marks = instruction.dependence.marks;
+            let known = kinds.iter().position(|kind| kind.marks == marks);
+            kinds.extend(known.is_none().then(|| Kind::new(rules, marks)));
+            let kind = known.unwrap_or(kinds.len() - 1);
+            Part::of(program, instruction, rules, kind as u16)
+        };
         let is_tracked = |reg| rules.registers.iter().any(|range| range.contains(&reg));
         Desk {
             flow: Flow::of(program, is_tracked),
             parts: program.instructions.iter().map(part).collect(),
-            rules,
+            kinds,
+            jump: rules.jump,
         }
     }
 
-    fn cycles(&self, instruction: &Instruction) -> u8 {
-        instruction.schedule.stall.max(self.rules.least_stall)
+    fn kind(&self, at: u32) -> &Kind {
+        &self.kinds[usize::from(self.parts[at as usize].kind)]
     }
 
     fn changes_guard(&self, guard: Flag, at: u32) -> bool {
@@ -143,10 +196,12 @@ impl Desk {
     /// The tickets that an instruction leaves.
     pub fn issue(&self, program: &Program, at: u32) -> impl Iterator<Item = Ticket> + use<> {
         let (part, instruction) = (&self.parts[at as usize], &program.instructions[at as usize]);
-        let (cycles, flow) = (self.cycles(instruction), &self.flow);
-        let ticket = |held| Ticket {
+        let flow = &self.flow;
+        let ticket = |held, life| Ticket {
             producer: at,
             held,
+            age: if life == 0 { 0 } else { part.cycles },
+            life,
             later: std::array::from_fn(|counter| match part.side(held).1 >> counter & 1 {
                 0 => UNCOVERED,
                 _ => 0,
@@ -156,10 +211,11 @@ impl Desk {
         let writes = part.results != Lateness::Prompt && !flow.writes(at).is_empty();
         let reads =
             part.sources != Lateness::Prompt && flow.reads(at).iter().any(|reg| reg.is_vector());
+        let longest = self.kind(at).longest;
         [
-            writes.then(|| ticket(Held::Results)),
-            reads.then(|| ticket(Held::Sources)),
-            (cycles < part.longest).then(|| ticket(Held::Fresh(cycles))),
+            writes.then(|| ticket(Held::Results, instruction.dependence.within)),
+            reads.then(|| ticket(Held::Sources, 0)),
+            (part.cycles < longest).then(|| ticket(Held::Fresh, longest)),
         ]
         .into_iter()
         .flatten()
@@ -194,7 +250,7 @@ impl Desk {
     #[inline]
     pub fn is_awaited(&self, ticket: &Ticket, at: u32) -> bool {
         let part = &self.parts[at as usize];
-        !ticket.is_fresh()
+        ticket.held != Held::Fresh
             && counters(part.waits)
                 .any(|counter| (part.most[counter]..UNCOVERED).contains(&ticket.later[counter]))
     }
@@ -204,13 +260,19 @@ impl Desk {
     pub fn conflict(&self, program: &Program, ticket: &Ticket, at: u32) -> Option<Hazard> {
         let nodes = &self.flow.nodes;
         let (first, second) = (&nodes[ticket.producer as usize], &nodes[at as usize]);
-        let (register, overwrites, lack) = match ticket.held {
-            Held::Fresh(found) => self.too_soon(program, ticket.producer, at, found)?,
-            Held::Results if first.write_bits & (second.read_bits | second.write_bits) == 0 => {
-                return None;
+        let on_results = first.write_bits & (second.read_bits | second.write_bits) != 0;
+        let on_sources = first.read_bits & second.write_bits != 0;
+        let (register, is_source, overwrites, lack) = match ticket.held {
+            Held::Fresh
+                if on_results
+                    || on_sources
+                    || self.kind(ticket.producer).wary_of & self.kind(at).marks != 0 =>
+            {
+                self.too_soon(program, ticket, at)?
             }
-            Held::Sources if first.read_bits & second.write_bits == 0 => return None,
-            _ => self.unawaited(ticket, at)?,
+            Held::Results if on_results => self.unawaited(program, ticket, at)?,
+            Held::Sources if on_sources => self.unawaited(program, ticket, at)?,
+            _ => return None,
         };
         let [producer, consumer] =
             [ticket.producer, at].map(|at| &program.instructions[at as usize]);
@@ -219,38 +281,45 @@ impl Desk {
             producer: producer.address,
             consumer: consumer.address,
             register,
-            is_source: ticket.held == Held::Sources,
+            is_source,
             overwrites,
             lack,
         })
     }
 
-    fn unawaited(&self, ticket: &Ticket, at: u32) -> Option<(Option<Reg>, bool, Lack)> {
+    fn unawaited(&self, program: &Program, ticket: &Ticket, at: u32) -> Option<Clash> {
         let (flow, part) = (&self.flow, &self.parts[at as usize]);
         let queue = self.parts[ticket.producer as usize].side(ticket.held).0;
         let follows = queue.is_in_turn_with(part.side(ticket.held).0);
-        let common = |held: &[Reg], used: &[Reg], any: bool| {
+        let any = !program.instructions[ticket.producer as usize]
+            .dependence
+            .prompt_flags;
+        let common = |held: &[Reg], used: &[Reg]| {
             let is_used = |reg: &Reg| (any || reg.is_vector()) && used.contains(reg);
             held.iter().copied().find(is_used)
         };
         let (register, overwrites) = match ticket.held {
             Held::Sources if follows => return None,
-            Held::Sources => (
-                common(flow.reads(ticket.producer), flow.writes(at), false)?,
-                true,
-            ),
+            Held::Sources => {
+                // What it also writes is held as a result.
+                let sources = flow.reads(ticket.producer).iter().copied();
+                let mut overwritten = sources.filter(|reg| flow.writes(at).contains(reg));
+                let is_own =
+                    |reg: &Reg| queue == TEAM_QUEUE && flow.writes(ticket.producer).contains(reg);
+                (
+                    overwritten.find(|reg| reg.is_vector() && !is_own(reg))?,
+                    true,
+                )
+            }
             // One product may accumulate on the last.
             _ if follows && queue == TEAM_QUEUE => return None,
-            _ => match common(flow.writes(ticket.producer), flow.reads(at), true) {
+            _ => match common(flow.writes(ticket.producer), flow.reads(at)) {
                 Some(register) if follows && part.merges && flow.writes(at).contains(&register) => {
                     return None;
                 }
                 Some(register) => (register, false),
                 None if follows => return None,
-                None => (
-                    common(flow.writes(ticket.producer), flow.writes(at), true)?,
-                    true,
-                ),
+                None => (common(flow.writes(ticket.producer), flow.writes(at))?, true),
             },
         };
         // A counter that ends sooner is the smaller fix.
@@ -269,36 +338,95 @@ impl Desk {
             },
             None => Lack::Counter,
         };
-        Some((Some(register), overwrites, lack))
+        Some((
+            Some(register),
+            ticket.held == Held::Sources,
+            overwrites,
+            lack,
+        ))
     }
 
-    fn too_soon(
-        &self,
-        program: &Program,
-        producer: u32,
-        at: u32,
-        found: u8,
-    ) -> Option<(Option<Reg>, bool, Lack)> {
+    /// The longest spacing that the instruction breaks.
+    fn too_soon(&self, program: &Program, ticket: &Ticket, at: u32) -> Option<Clash> {
+        let (flow, producer, found) = (&self.flow, ticket.producer, ticket.age);
         let [first, second] =
             [producer, at].map(|at| &program.instructions[at as usize].dependence);
-        let (nodes, written) = (&self.flow.nodes, self.flow.writes(producer));
-        let may_read = nodes[producer as usize].write_bits & nodes[at as usize].read_bits != 0;
-        let broken = self.rules.spacings.iter().filter_map(|spacing| {
-            let applies = spacing.from & first.marks != 0 && spacing.to & second.marks != 0;
-            let register = match &spacing.through {
-                _ if !applies || found >= spacing.cycles => return None,
-                Through::Marks => None,
-                _ if !may_read => return None,
-                Through::Early => Some(second.early.filter(|reg| written.contains(reg))?),
-                Through::Registers(range) => {
-                    let mut read = self.flow.reads(at).iter().copied();
-                    Some(read.find(|reg| range.contains(reg) && written.contains(reg))?)
+        let (results, reads, writes) = (flow.writes(producer), flow.reads(at), flow.writes(at));
+        let is_special = |reg: Reg| second.special.is_some_and(|span| span.contains(reg));
+        let is_same = || {
+            second
+                .special
+                .is_some_and(|span| usize::from(span.count) == results.len())
+                && results.iter().all(|&reg| is_special(reg))
+        };
+        let result = |used: &[Reg], test: &dyn Fn(Reg) -> bool| {
+            (results.iter().copied()).find(|&reg| test(reg) && used.contains(&reg))
+        };
+        let broken = self.kind(producer).spacings.iter().filter_map(|spacing| {
+            if spacing.to & second.marks == 0 || found >= spacing.cycles {
+                return None;
+            }
+            let needed = spacing.cycles;
+            let lack = Lack::Cycles { found, needed };
+            let read = |register: Option<Reg>| Some((Some(register?), false, false, lack));
+            let clash = match &spacing.through {
+                Through::Marks => Some((None, false, false, lack)),
+                Through::Registers(range) => read(result(reads, &|reg| range.contains(&reg))),
+                Through::Same if !is_same() => None,
+                Through::Overlap if is_same() => None,
+                Through::Special | Through::Same | Through::Overlap => {
+                    read(result(reads, &is_special))
                 }
+                Through::Others(range) => read(result(reads, &|reg| {
+                    range.contains(&reg) && !is_special(reg)
+                })),
+                Through::Rewritten(range) => {
+                    let register = result(writes, &|reg| range.contains(&reg))?;
+                    Some((Some(register), false, true, lack))
+                }
+                Through::SpecialOverwritten => {
+                    let span = first.special?;
+                    let register = *writes.iter().find(|&&reg| span.contains(reg))?;
+                    Some((Some(register), true, true, lack))
+                }
+                Through::Counter => self.too_soon_to_count(program, ticket, at, needed),
             };
-            Some((spacing.cycles, register))
+            Some((needed, clash?))
         });
-        let (needed, register) = broken.max()?;
-        Some((register, false, Lack::Cycles { needed, found }))
+        Some(broken.max()?.1)
+    }
+
+    /// What is wrong with a use whose wait comes before the counter has been raised.
+    fn too_soon_to_count(
+        &self,
+        program: &Program,
+        ticket: &Ticket,
+        at: u32,
+        needed: u8,
+    ) -> Option<Clash> {
+        let (own, waits) = (
+            &self.parts[ticket.producer as usize],
+            self.parts[at as usize].waits,
+        );
+        let mut sides = [Held::Results, Held::Sources].into_iter();
+        sides.find_map(|held| {
+            let mut awaited = counters(own.side(held).1 & waits);
+            let counter =
+                awaited.find(|&it| it != TEAM && self.parts[at as usize].most[it] == 0)?;
+            let (register, is_source, overwrites, _) =
+                self.unawaited(program, &Ticket { held, ..*ticket }, at)?;
+            let found = ticket.age;
+            Some((
+                register,
+                is_source,
+                overwrites,
+                Lack::Raise {
+                    counter,
+                    found,
+                    needed,
+                },
+            ))
+        })
     }
 
     /// The ticket after the instruction, if it lasts.
@@ -312,15 +440,18 @@ impl Desk {
             let guard = program.instructions[ticket.producer as usize].guard;
             ticket.guard_holds = !self.changes_guard(guard, at);
         }
-        if part.drains && ticket.held == Held::Sources {
+        let is_drained = part.drains && ticket.held == Held::Sources && own.sources != TEAM_QUEUE;
+        if is_drained || part.is_foreign {
             return None;
         }
-        if let Held::Fresh(elapsed) = ticket.held {
-            let elapsed = elapsed + self.cycles(&program.instructions[at as usize]);
+        ticket = ticket.after(part.cycles)?;
+        if ticket.held == Held::Fresh {
+            let nodes = &self.flow.nodes;
             let written = self.flow.writes(ticket.producer);
-            let is_replaced = self.flow.writes(at).iter().any(|reg| written.contains(reg));
-            ticket.held = Held::Fresh(elapsed);
-            return (elapsed < own.longest && !is_replaced).then_some(ticket);
+            let is_replaced =
+                nodes[ticket.producer as usize].write_bits & nodes[at as usize].write_bits != 0
+                    && self.flow.writes(at).iter().any(|reg| written.contains(reg));
+            return (!is_replaced).then_some(ticket);
         }
         let (queue, raised) = (
             own.side(ticket.held).0,
