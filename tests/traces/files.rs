@@ -170,3 +170,43 @@ fn show_diff_and_export() {
         .prints("element 0 of `a` is 0.5, and 2.0")
         .prints("LDG");
 }
+
+/// A line table can name any file, and traces and pages are made to be shared.
+#[test]
+fn only_the_projects_kernel_source_is_taken_in() {
+    const SECRET: &str = "a private matter\n";
+    let module = std::fs::read(crate::sandbox::source("examples/matmul.sm_90.cubin")).unwrap();
+    let at = module.windows(9).position(|it| it == b"matmul.cu").unwrap();
+    let outside = Sandbox::new();
+    outside.write("hidden.cu", SECRET.repeat(99));
+    let is_taken = |name: &str, text: &str, folders: Option<&Sandbox>| {
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "matmul",
+            [&module[..at], name.as_bytes(), &module[at + 9..]].concat(),
+        );
+        sandbox.write("job.toml", two_products("1"));
+        match name {
+            "linked.cu" => {
+                std::os::unix::fs::symlink(outside.path("hidden.cu"), sandbox.path(name)).unwrap()
+            }
+            _ => sandbox.write(name, format!("{text}\n{}", SECRET.repeat(99))),
+        }
+        let mut command = sandbox.command("run job.toml --trace t.trace --html p.html");
+        command
+            .env_remove("WARPSIM_SOURCES")
+            .envs(folders.map(|it| ("WARPSIM_SOURCES", it.path(""))));
+        assert!(command.output().unwrap().status.success());
+        let is_listed = debug(&sandbox, "list").stdout().contains(SECRET);
+        let page = String::from_utf8(sandbox.read("p.html")).unwrap();
+        assert_eq!(is_listed, page.contains(SECRET.trim()), "{name}");
+        is_listed
+    };
+    assert!(is_taken("matmul.cu", "", None) && is_taken("kernel.py", "@triton.jit", None));
+    for name in ["token.txt", "config.py", ".privy.cu", "linked.cu"] {
+        assert!(!is_taken(name, "", None), "{name}");
+    }
+    assert!(
+        is_taken("linked.cu", "", Some(&outside)) && !is_taken("matmul.cu", "", Some(&outside))
+    );
+}

@@ -4,11 +4,15 @@ mod adapter;
 mod debugger;
 mod exports;
 mod files;
+mod fuzz;
+mod products;
 mod replay;
 #[allow(dead_code, reason = "the command's own tests use the rest")]
 #[path = "../cli/sandbox.rs"]
 mod sandbox;
 mod tutorial;
+
+mod transcripts;
 
 use sandbox::{Finished, Sandbox};
 

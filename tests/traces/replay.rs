@@ -2,33 +2,12 @@
 //! gives the state of a fresh run to the same moment.
 
 use anyhow::Result;
-use warpsim::timing::Timing;
-use warpsim::{Checks, Module, Options};
+use warpsim::Module;
 use warpsim_workloads::kernels::{
     arithmetic, atomics, calls, collective, dense, irregular, storage, warp,
 };
 use warpsim_workloads::matrix::{GEMMS, gemm, path};
-use warpsim_workloads::{Vendor, Workload, small_workloads, wander};
-
-/// Each order that a launch can be recorded in.
-pub fn orders() -> [Options; 3] {
-    let checks = Checks {
-        seed: Some(7),
-        ..Checks::default()
-    };
-    let timing = Some(Timing::default());
-    [
-        Options::default(),
-        Options {
-            checks,
-            ..Options::default()
-        },
-        Options {
-            timing,
-            ..Options::default()
-        },
-    ]
-}
+use warpsim_workloads::{Vendor, Workload, orders, small_workloads, wander};
 
 fn check(module: &Module, workload: &Workload) -> Result<()> {
     for options in orders() {
@@ -37,6 +16,19 @@ fn check(module: &Module, workload: &Workload) -> Result<()> {
         wander(trace, run.instructions)?;
     }
     Ok(())
+}
+
+/// Two multiprocessors hold four of these blocks, so twelve are timed.
+#[test]
+fn a_sampled_run_on_a_model_of_ones_own() -> Result<()> {
+    let sandbox = crate::sandbox::Sandbox::new();
+    sandbox.copy("tests/traces/kernels/debugged.sm_90.cubin", "m");
+    sandbox.write("small.toml", "like = 'h100'\nmultiprocessors = 2\n");
+    let launch = "m --kernel tickets --grid 16 --block 1024 out:u32:1:n out:u32:49152:o";
+    let line = format!("run {launch} --gpu small.toml --sample 3 --trace t.trace");
+    sandbox.run(&line).exits(0);
+    std::fs::remove_file(sandbox.path("small.toml"))?;
+    wander(sandbox.read("t.trace"), 1)
 }
 
 #[test]

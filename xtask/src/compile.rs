@@ -75,7 +75,15 @@ impl Job<'_> {
         let folder = &tools::scratch("ptxas")?;
         let assembled = Job { folder, ..*self }.nvcc(&["-cubin"], &ptx, binary);
         fs::remove_file(&ptx)?;
-        assembled
+        assembled?;
+        // With -G the folder is in the DWARF too, where it must keep its length.
+        let (mut bytes, own) = (fs::read(binary)?, self.folder.as_os_str());
+        let own = [own.as_encoded_bytes(), &[0]].concat();
+        if let Some(at) = bytes.windows(own.len()).position(|it| it == own) {
+            bytes[at..at + own.len() - 1].fill(b'/');
+            bytes[at] = b'.';
+        }
+        Ok(fs::write(binary, bytes)?)
     }
 
     fn nvcc(&self, stage: &[&str], input: &Path, output: &Path) -> Result<()> {

@@ -25,6 +25,7 @@ mod shared_kernels;
 mod text;
 mod timing;
 mod tools;
+mod transcripts;
 mod triton;
 mod winograd;
 
@@ -86,6 +87,8 @@ enum Task {
     Readers(text::readers::Args),
     /// Check the three kernels that other simulators were measured on
     SharedKernels,
+    /// Debug Winograd and the Blackwell GEMM, and check the answers
+    Transcripts,
     /// Compile Triton's matrix products and attention for each GPU, and check them with NumPy
     Triton(triton::Args),
     /// Check MIOpen's Winograd kernel against a direct convolution
@@ -121,6 +124,7 @@ fn main() -> Result<()> {
         Task::Python(args) => python::run(&args),
         Task::Readers(args) => text::readers::run(&args),
         Task::SharedKernels => shared_kernels::run(),
+        Task::Transcripts => transcripts::run(),
         Task::Triton(args) => triton::run(&args),
         Task::Winograd(args) => winograd::run(&args),
         Task::Timing(args) => timing::run(&args),

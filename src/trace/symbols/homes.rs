@@ -209,8 +209,9 @@ impl Vendor {
             allocations.get(function.name.as_bytes())?.get(&name)?,
             function.lines.first()?.address,
         );
+        // A range runs from the instruction that writes the register to the last that reads it.
         let piece = |(word, register, range): &(u32, String, Range<u64>)| Piece {
-            addresses: (first + range.start).max(addresses.start)
+            addresses: (first + range.start + 1).max(addresses.start)
                 ..(first + range.end + 1).min(addresses.end),
             bytes: 4 * u64::from(*word)..4 * u64::from(*word) + 4,
             home: Home::Register(register.clone()),

@@ -10,7 +10,7 @@ mod run;
 mod vendor;
 mod workload;
 
-pub use replay::wander;
+pub use replay::{orders, transcript, wander};
 pub use run::Run;
 pub use vendor::Vendor;
 pub use workload::{Argument, Workload};

@@ -2,16 +2,38 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
+use warpsim::timing::Timing;
+use warpsim::trace::debug::Debugger;
 use warpsim::trace::replay::{Settings, Timeline, Value};
 use warpsim::trace::{self, Keep, Recorder};
-use warpsim::{Module, Options};
+use warpsim::{Checks, Module, Options, Pattern};
 
 use crate::{Run, Workload};
 
 /// Small, so that checkpoints are thinned out.
 const BUDGET: usize = 1 << 20;
 const POSITIONS: usize = 4;
+
+/// Each order that a launch can be recorded in.
+pub fn orders() -> [Options; 3] {
+    let checks = Checks {
+        seed: Some(7),
+        ..Checks::default()
+    };
+    let timing = Some(Timing::default());
+    [
+        Options::default(),
+        Options {
+            checks,
+            ..Options::default()
+        },
+        Options {
+            timing,
+            ..Options::default()
+        },
+    ]
+}
 
 impl Workload {
     /// Runs it, and gives its trace too.
@@ -85,5 +107,27 @@ pub fn wander(trace: Vec<u8>, seed: u64) -> Result<()> {
     ensure!(halting.now() == length && state(&mut wanderer) == state(&mut halting));
     let divergences = player.take_divergences();
     ensure!(divergences.is_empty(), "{divergences:?}");
+    Ok(())
+}
+
+/// Runs each line that starts with `> ` in the debugger. Lines of its answer must hold the lines that
+/// follow, in order, where `*` is any text. One that starts with `! ` is in the error that it must give.
+pub fn transcript(trace: Vec<u8>, script: &str) -> Result<()> {
+    let mut debugger = Debugger::new(trace::from_bytes(trace, Settings::default())?)?;
+    let (lines, mut log) = (Vec::from_iter(script.lines().map(str::trim)), String::new());
+    for turn in lines.chunk_by(|_, next| !next.starts_with("> ")) {
+        let (mut answer, result) = debugger.execute(&turn[0][2..]);
+        answer.extend(result.as_ref().err().map(|error| format!("! {error}\n")));
+        log += &format!("{}\n{answer}", turn[0]);
+        if result.is_err() && !turn.iter().any(|line| line.starts_with("! ")) {
+            bail!("the last command failed:\n{log}");
+        }
+        let mut rest = answer.lines();
+        for &wanted in &turn[1..] {
+            let pattern = Pattern(wanted.into());
+            let is_there = rest.any(|line| pattern.matches([line, line]));
+            ensure!(is_there, "the last answer lacks `{wanted}`:\n{log}");
+        }
+    }
     Ok(())
 }

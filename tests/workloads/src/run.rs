@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::sync::mpsc;
 use std::thread;
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use warpsim::timing::{Profile, Timing};
@@ -19,6 +20,8 @@ pub struct Run {
     pub buffers: Vec<Vec<u8>>,
     pub instructions: u64,
     pub seconds: f64,
+    /// The same with all that follows the launch, such as writing its trace.
+    pub elapsed: f64,
     pub finding: Option<Finding>,
     pub noted: Vec<Finding>,
     /// The cycles of a timed run, and where they went.
@@ -166,8 +169,11 @@ impl Workload {
             };
         }
         let kernel = module.kernel(&*self.kernel)?;
-        let outcome =
-            self.watch(|monitor| device.launch_with(loaded, &kernel, &launch, monitor))?;
+        let (outcome, elapsed) = self.watch(|monitor| {
+            let start = Instant::now();
+            let outcome = device.launch_with(loaded, &kernel, &launch, monitor);
+            outcome.map(|outcome| (outcome, start.elapsed().as_secs_f64()))
+        })?;
         let ended = outcome.statistics.completed || outcome.finding.is_some();
         ensure!(
             ended,
@@ -182,6 +188,7 @@ impl Workload {
             buffers: buffers.collect::<Result<_>>()?,
             instructions: outcome.statistics.instructions,
             seconds: outcome.statistics.seconds,
+            elapsed,
             finding: outcome.finding,
             noted: outcome.noted,
             timed: outcome.statistics.cycles.zip(outcome.statistics.profile),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use warpsim_sim::ir::{AsyncOp, BLOCK_STRIDE, MicroOp};
-use warpsim_sim::stepper::WarpId;
+use warpsim_sim::stepper::{Pending, WarpId};
 use warpsim_sim::{Awaited, PhaseBarrier};
 
 use super::place::{GONE, Place, Store, absence};
@@ -279,7 +279,18 @@ impl Debugger {
 
     fn pending(&mut self, _: &str) -> Result<()> {
         let (code, block) = (self.timeline.code.clone(), self.focus.warp.block);
-        for it in self.timeline.look(|stepper| stepper.pending(block)) {
+        let mut all = self.timeline.look(|stepper| stepper.pending(block));
+        // A tile is held in many pieces.
+        all.dedup_by(|next, last| {
+            let key = |it: &Pending| (it.instruction, it.warp, it.writes, it.is_tensor, it.barrier);
+            let end = last.runs.iter().map(|run| run.end).max();
+            let joins =
+                key(next) == key(last) && next.runs.iter().any(|run| Some(run.start) <= end);
+            last.runs
+                .extend(next.runs.iter().filter(|_| joins).cloned());
+            joins
+        });
+        for it in all {
             let start = it.runs.iter().map(|run| run.start).min().unwrap_or(0);
             let end = it.runs.iter().map(|run| run.end).max().unwrap_or(0);
             let place = if it.is_tensor {

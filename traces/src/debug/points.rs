@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use warpsim_sim::ir::MicroOp;
 use warpsim_sim::stepper::WarpId;
 
 use super::expression::{Expression, Scope};
@@ -51,6 +52,22 @@ fn is_named(full: &str, wanted: &str) -> bool {
     [full, bare, bare.rsplit("::").next().unwrap_or_default()].contains(&wanted)
 }
 
+/// Where the second source line of an instruction's function starts, so that its parameters are in
+/// place. If it may branch before that, this is its first instruction.
+fn past_prologue(code: &Code, index: u32) -> u32 {
+    let is_own = |at: &u32| code.line(*at).function == code.line(index).function;
+    let first = (0..=index).rev().take_while(is_own).last().unwrap_or(index);
+    let is_straight =
+        |&at: &u32| at == first || !matches!(code.ops(at - 1).last(), Some(MicroOp::Control(_)));
+    let mut own = (first..code.target.lines.len() as u32)
+        .take_while(is_own)
+        .take_while(is_straight);
+    let is_later = |at: &u32| {
+        code.line(*at).source.is_some() && code.line(*at).source != code.line(first).source
+    };
+    own.find(is_later).unwrap_or(first)
+}
+
 impl Trigger {
     /// Whether it stops before this instruction. A line stops at each stretch of its instructions.
     pub fn is_at(&self, code: &Code, record: &Record, index: u32) -> bool {
@@ -71,8 +88,7 @@ impl Trigger {
                     && (record.kernel == *name || is_named(&record.name, name))
             }
             Trigger::Function(name) => {
-                is_named(&line.function, name)
-                    && before.is_none_or(|it| it.function != line.function)
+                is_named(&line.function, name) && index == past_prologue(code, index)
             }
             Trigger::Opcode(opcode) => line.is(opcode),
             Trigger::Watch(..) => false,

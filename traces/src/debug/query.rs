@@ -14,6 +14,11 @@ impl Debugger {
         (self.timeline.position(self.focus.warp), line)
     }
 
+    /// The memory that the checkpoints of the open launch take.
+    pub fn checkpoint_bytes(&self) -> usize {
+        self.timeline.checkpoint_bytes()
+    }
+
     /// An expression's type, the lane in focus, and the bits of each lane that has a value.
     pub fn lane_values(&mut self, text: &str) -> Result<(Type, u32, Vec<Option<u64>>)> {
         let (expression, width) = (Expression::parse(text)?, self.timeline.code.lanes());

@@ -3,7 +3,7 @@
 use warpsim_sim::ir::{MicroOp, Usage};
 use warpsim_sim::stepper::{Stepper, WarpId};
 
-use super::expression::Scope;
+use super::expression::{OPTIMISED_OUT, Scope};
 use super::motion::times;
 use super::place::{Place, Store, Thread};
 use super::points::{Point, Sense, Trigger};
@@ -90,7 +90,9 @@ impl<'a> Armed<'a> {
         }
     }
 
-    fn holds(&self, stepper: &Stepper, point: &Point, thread: Thread) -> bool {
+    /// What to add to the message, if a point's condition lets it stop. As in gdb, one that cannot be
+    /// tested for want of a variable does.
+    fn holds(&self, stepper: &Stepper, point: &Point, thread: Thread) -> Option<String> {
         let (code, record) = (self.code, self.record);
         let scope = Scope {
             stepper,
@@ -98,8 +100,12 @@ impl<'a> Armed<'a> {
             record,
             thread,
         };
-        let condition = point.condition.as_ref();
-        condition.is_none_or(|it| scope.value(&it.1).is_ok_and(|value| value.is_true()))
+        match point.condition.as_ref().map(|it| scope.value(&it.1)) {
+            None => Some(String::new()),
+            Some(Ok(value)) => value.is_true().then(String::new),
+            Some(Err(error)) => Some(format!("Its condition cannot be tested: {error}.\n"))
+                .filter(|it| it.contains(OPTIMISED_OUT)),
+        }
     }
 
     /// The breakpoint that the next instruction is at.
@@ -117,10 +123,11 @@ impl<'a> Armed<'a> {
             let lanes = Some(lanes_of_next(stepper, self.code).1).filter(|&it| it != 0);
             let lanes = lanes.or(stepper.warp(warp).map(|it| it.active))?.max(1);
             let mut threads = members(lanes).map(|lane| Thread { warp, lane });
-            let thread = threads.find(|&thread| self.holds(stepper, point, thread))?;
+            let (thread, note) =
+                threads.find_map(|thread| Some((thread, self.holds(stepper, point, thread)?)))?;
             let text = match point.number {
-                0 => String::new(),
-                number => format!("Breakpoint {number}, {}\n", point.title()),
+                0 => note,
+                number => format!("Breakpoint {number}, {}\n{note}", point.title()),
             };
             Some(Hit {
                 number: point.number,
@@ -177,7 +184,8 @@ impl<'a> Armed<'a> {
                 };
                 let (title, old, line) = (point.title(), ty.show(old), self.code.line(index));
                 let text = format!("Watchpoint {number}, {title}: {old} {change} at {line}\n");
-                self.holds(stepper, point, thread).then_some(Hit {
+                let text = text + &self.holds(stepper, point, thread)?;
+                Some(Hit {
                     number,
                     time,
                     thread,

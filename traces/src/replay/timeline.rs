@@ -62,6 +62,7 @@ impl Timeline {
         let (record, target) = (player.trace.launches[number].clone(), &code.target);
         let mut memory = Memory::new(u64::MAX / 4);
         memory.restore(&inputs)?;
+        memory.take_writes();
         let constants = Vec::from_iter(record.constants.iter().cloned().map(
             |(bank, offset, bytes)| Constant {
                 bank,
@@ -106,7 +107,7 @@ impl Timeline {
                 false => far_longer(&record),
             });
             let (script, found) = code.kernel.rehearse(&limited, &memory, chip, timing.waves);
-            memory.restore(&start)?;
+            memory.rewind(&start, &inputs)?;
             (machine, timed) = (Machine::following(script), Some(found));
         }
         code.kernel.step(&mut machine, &launch, &memory, |_| ());

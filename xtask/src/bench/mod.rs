@@ -12,6 +12,7 @@ mod pocl;
 mod process;
 mod table;
 mod timed;
+mod traces;
 mod winograd;
 
 use std::path::{Path, PathBuf};
@@ -46,7 +47,7 @@ const OWN_KERNELS: [Entry; 11] = [
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only this kernel, or `shared`, `own`, `varied`, `growth`, `gemm`, `copies`, `operations`, `winograd`,
-    /// `maxwell`, `timed`, `checks`, `oclgrind` (only when named), `decode`, `process` or `exec`; may be repeated
+    /// `maxwell`, `timed`, `recording`, `debugger`, `checks`, `oclgrind` (only when named), `decode`, `process` or `exec`; may be repeated
     #[arg(long)]
     kernel: Vec<String>,
     /// Run only this vendor's code
@@ -132,6 +133,8 @@ fn kernels_and_process(args: &Args) -> Result<()> {
             "decode",
             "exec",
             "timed",
+            "recording",
+            "debugger",
             "checks",
             "oclgrind",
         ])
@@ -169,6 +172,12 @@ fn kernels_and_process(args: &Args) -> Result<()> {
                 args.simd.unwrap_or_else(SimdLevel::best),
                 args.reps.min(3),
             )?;
+        }
+        if args.wants("recording") {
+            traces::recording(vendor, all_kernels(vendor)?, args.reps.min(3))?;
+        }
+        if args.wants("debugger") {
+            traces::debugging(vendor)?;
         }
         if args.wants("timed") {
             timed::measure(vendor, all_kernels(vendor)?, args.reps.min(2))?;

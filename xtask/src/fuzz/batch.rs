@@ -27,6 +27,8 @@ pub struct Batch<'a> {
     /// Named by its content, so that what is built from it can be kept between runs.
     source: PathBuf,
     log_length: usize,
+    /// Whether each kernel is recorded too, and its replay checked.
+    pub replays: bool,
     /// The host's logs: of each thread, of each seed.
     expected: Vec<Entry>,
 }
@@ -81,6 +83,7 @@ impl<'a> Batch<'a> {
             source,
             log_length: program::log_length(trace) as usize,
             expected,
+            replays: false,
         })
     }
 
@@ -128,6 +131,11 @@ impl<'a> Batch<'a> {
         let levels: Vec<_> = SimdLevel::available().collect();
         let simd = levels[seed as usize % levels.len()];
         let outcome = workload.check_optimised_and_not(module, simd)?;
+        if self.replays {
+            let orders = warpsim_workloads::orders();
+            let options = orders[seed as usize % orders.len()].clone();
+            warpsim_workloads::wander(workload.record(module, options)?.1, seed.into())?;
+        }
         let found: Vec<Entry> = bytemuck::pod_collect_to_vec(&outcome.buffers[1]);
 
         // The earliest entry is the nearest to the cause.

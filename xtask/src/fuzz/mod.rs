@@ -33,12 +33,16 @@ pub struct Args {
     /// Log every assignment, so that a failure names the first statement that differs
     #[arg(long)]
     trace: bool,
+    /// Record each kernel too, in one order or another, and go forwards and back through it
+    #[arg(long)]
+    replay: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let seeds: Vec<_> = (args.first..).take(args.count as usize).collect();
     let batches = seeds.par_chunks(BATCH).with_max_len(1).map(|seeds| {
-        let batch = Batch::new(seeds, args.trace)?;
+        let mut batch = Batch::new(seeds, args.trace)?;
+        batch.replays = args.replay;
         let mut failures = 0;
         for arch in &args.arch {
             for failure in batch.compare(arch, args.optimize)? {

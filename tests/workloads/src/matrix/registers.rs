@@ -212,9 +212,9 @@ impl Form {
         }
     }
 
-    /// Gives D for each problem. This form is the one at `index` in the module's kernel.
-    pub fn run(&self, module: &Module, index: usize, problems: &[Problem]) -> Result<Vec<Matrix>> {
-        let (s, threads, products) = (&self.shape, self.threads(), self.products());
+    /// The launch that solves some problems with the form of this index.
+    pub fn workload(&self, index: usize, problems: &[Problem]) -> Workload {
+        let (threads, products) = (self.threads(), self.products());
         let blocks = problems.len().div_ceil(products);
         let mut loaded = vec![[0x5a5a_5a5a; LOADED]; blocks * threads];
         for (at, problem) in problems.iter().enumerate() {
@@ -224,12 +224,17 @@ impl Form {
                 &mut loaded[at / products * threads..],
             );
         }
-        let workload = Workload::new("matrix", kernel_name(self.unit))
+        Workload::new("matrix", kernel_name(self.unit))
             .linear(loaded.len() as u32, threads as u32)
             .input(loaded.as_flattened())
             .unordered(&vec![0u32; loaded.len() * STORED])
-            .value(index as u32);
-        let stored = results(&workload, module)?;
+            .value(index as u32)
+    }
+
+    /// Gives D for each problem. This form is the one at `index` in the module's kernel.
+    pub fn run(&self, module: &Module, index: usize, problems: &[Problem]) -> Result<Vec<Matrix>> {
+        let (s, threads, products) = (&self.shape, self.threads(), self.products());
+        let stored = results(&self.workload(index, problems), module)?;
         let d = |at: usize| {
             matrix(s.m, s.n, |row, column| {
                 let (thread, index) = self.accumulator(at % products, s.d, row, column);

@@ -7,6 +7,7 @@ mod source;
 use warpsim_sim::stepper::Stepper;
 
 pub use parse::Expression;
+pub use source::OPTIMISED_OUT;
 
 use super::place::{Place, Thread};
 use crate::Result;

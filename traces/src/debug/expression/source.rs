@@ -8,6 +8,7 @@ use crate::debug::place::{Place, Store};
 use crate::number::Type;
 use crate::replay::symbols::{Home, Shape, SourceType, Variable};
 
+pub const OPTIMISED_OUT: &str = "optimised out";
 /// An array shows so many elements, and a value so many levels.
 const MOST_ELEMENTS: u64 = 32;
 const MOST_LEVELS: u32 = 4;
@@ -65,7 +66,7 @@ impl<'s> Scope<'s, '_> {
             &self.code.target.symbols.variables[variable],
             self.address().unwrap_or(0),
         );
-        let lost = || input!("`{}` is optimised out here", variable.name);
+        let lost = || input!("`{}` is {OPTIMISED_OUT} here", variable.name);
         let mut pieces = variable.pieces.iter();
         let piece =
             pieces.rfind(|it| it.addresses.contains(&address) && it.bytes.contains(&offset));

@@ -182,6 +182,8 @@ impl Flow<'_, '_> {
                     }
                 }
             }
+            // Which lanes had a source depends on no value.
+            MicroOp::CrossLane(CrossLane::Pattern { dst, .. }) if *dst != Some(reg) => {}
             MicroOp::CrossLane(op) => self.cross_lane(op, (lane, byte), ty, at),
             &MicroOp::Indexed(Indexed::Read {
                 base, count, index, ..
@@ -274,7 +276,13 @@ impl Flow<'_, '_> {
         } else {
             1
         };
-        for &src in alu.src[..alu.op.shape().sources].iter().step_by(words) {
+        let chosen = self.stepper.flag(self.warp, alu.flags_in[0]);
+        let sources = match (alu.op, chosen.map(|it| it >> lane & 1)) {
+            (AluOp::Select(_), Some(1)) => &alu.src[..1],
+            (AluOp::Select(_), Some(_)) => &alu.src[1..2],
+            _ => &alu.src[..alu.op.shape().sources],
+        };
+        for &src in sources.iter().step_by(words) {
             self.source(src, (lane, byte), ty, at);
         }
         for flag in alu.flags_in {
