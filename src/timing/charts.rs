@@ -54,7 +54,7 @@ pub(super) fn roofline(launch: &TimedLaunch) -> Markup {
         profile.flops as f64 / timed / profile.nanoseconds,
     );
     // Decades: five across, and as many up as the slope and the point need.
-    let (left, right, top) = (-1, 4, peak.log10().ceil() as i32);
+    let (left, right, top) = (-1, 4, i32::from(peak.log10().ceil() as i8));
     let bottom = (attained.min(bandwidth / 10.0).log10().floor() as i32).clamp(top - 9, top - 1);
     let along = |value: f64, from: i32, to: i32| {
         ((value.log10() - f64::from(from)) / f64::from(to - from)).clamp(0.0, 1.0)

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use warpsim::tensor_map::{self, Description, Shape};
 use warpsim::timing::Timing;
-use warpsim::{Buffer, Device, Gpu, Kernel, Launch, Monitor, Options, Result, SimdLevel};
+use warpsim::{Buffer, Device, Gpu, Kernel, Launch, Monitor, Optimise, Options, Result, SimdLevel};
 use warpsim_sim::ir::{LOCAL_WINDOW, SHARED_WINDOW};
 
 use crate::harness::{Case, Ending};
@@ -39,6 +39,7 @@ impl Rig {
             6..8 => options.checks.seed = Some(case.random.u64(..)),
             8..10 => options.threads = NonZeroUsize::new(2),
             10 => options.timing = Some(Timing::default()),
+            11..20 => options.optimise = Some(Optimise::Always),
             _ => {}
         }
         Self::with(gpu, options, case)
