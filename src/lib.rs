@@ -20,12 +20,37 @@
 //! # Ok::<(), warpsim::Error>(())
 //! ```
 //!
-//! A [`Job`] does all of that from a launch file, checks the results and fills a [`Report`].
+//! A request that is refused is an [`Error`]. What goes wrong inside a kernel is a [`Finding`], and
+//! the device can be used again after it:
 //!
-//! [`host`] has what CUDA and HIP add for programs: contexts, streams, events and graphs. [`eval`]
-//! runs instructions without a kernel.
+//! ```
+//! use warpsim::{Device, FindingKind, Launch, Module, Options};
 //!
-//! A request that is refused is an [`Error`]. What goes wrong inside a kernel is a [`Finding`].
+//! let module = Module::open("examples/matmul.gfx942.hsaco")?;
+//! let mut device = Device::new(module.gpu()?, Options::default())?;
+//! let (loaded, kernel) = (device.load(&module)?, module.kernel("matmul")?);
+//! let small = device.allocate("small", 64)?;
+//!
+//! let launch = Launch::new([1, 1, 1], [16, 16, 1]).pointer(small).pointer(small).pointer(small);
+//! assert!(device.launch(loaded, &kernel, &launch).is_err(), "an argument is missing");
+//!
+//! let outcome = device.launch(loaded, &kernel, &launch.argument(16i32.to_le_bytes()))?;
+//! assert_eq!(outcome.finding.map(|it| it.kind), Some(FindingKind::OutOfBounds));
+//! # Ok::<(), warpsim::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read a fatbin, a host program or text | [`Container`], with [`TextOptions`] |
+//! | List a kernel's code and parameters | [`Listing`], [`KernelInfo`] |
+//! | Choose a GPU | [`gpus`] |
+//! | Find races, or bound a launch | [`Checks`], in [`Options`] |
+//! | Watch or stop a launch, and take what it prints | [`Monitor`] |
+//! | Run a launch file and check its results | [`Job`], which fills a [`Report`] |
+//! | Count cycles | [`timing`] |
+//! | Record launches for the debugger | [`trace`] |
+//! | Run instructions without a kernel | [`eval`] |
+//!
 //! The library prints nothing; it logs through `tracing`.
 
 #![warn(missing_docs)]
@@ -36,6 +61,8 @@ mod error;
 pub mod eval;
 mod finding;
 pub mod gpus;
+// The model behind `warpsim exec`. It is public for the command alone, and may change in any release.
+#[doc(hidden)]
 pub mod host;
 mod input;
 mod job;
