@@ -105,10 +105,11 @@ fn raw_header(path: &Path, file: &File, element: Type, length: u64) -> Result<np
             "{path} starts like a NumPy file, but is read as raw bytes: its name lacks .npy"
         );
     }
-    if path.extension().is_some_and(|extension| extension == "npz") {
-        return Err(input!(
-            "this is a zip archive; save one array with `numpy.save`"
-        ));
+    if path
+        .extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("npz"))
+    {
+        return Err(npy::is_an_archive());
     }
     let layout = Layout::flat(element, length)?;
     Ok(npy::Header {

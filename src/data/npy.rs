@@ -41,11 +41,7 @@ pub(crate) fn read_header(file: &mut impl Read) -> Result<Header> {
         Some([1, _]) => read(&mut length[..2])?,
         Some([2 | 3, _]) => read(&mut length)?,
         Some(version) => return Err(input!("unknown .npy version {}", version[0])),
-        None if start.starts_with(b"PK") => {
-            return Err(input!(
-                "this is a zip archive; save one array with `numpy.save`"
-            ));
-        }
+        None if start.starts_with(b"PK") => return Err(is_an_archive()),
         None => {
             return Err(input!(
                 "this is not a NumPy file; if it holds raw bytes, give it another extension"
@@ -135,4 +131,8 @@ pub(crate) fn header(layout: &Layout) -> Vec<u8> {
         text.as_bytes(),
     ]
     .concat()
+}
+
+pub(super) fn is_an_archive() -> crate::Error {
+    input!("this is a zip archive; save one array with `numpy.save`")
 }

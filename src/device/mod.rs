@@ -179,7 +179,7 @@ impl Device {
     }
 
     /// Tells a trace that the last launch's results are wrong. Nothing may have changed them.
-    pub fn note_failure(&self, failure: impl std::fmt::Display) {
+    pub(crate) fn note_failure(&self, failure: impl std::fmt::Display) {
         if let Some(recording) = &self.mode().recording {
             recording.fail(&self.memory, &failure.to_string());
         }

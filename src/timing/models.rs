@@ -18,7 +18,7 @@ macro_rules! files {
 const FILES: &[(&str, &str)] =
     files!("titanx" "v100" "a100" "rtx4090" "h100" "b200" "rtx5090" "vega64" "mi250x" "mi300x");
 
-const MOST_BYTES: u64 = 1 << 20;
+const MOST_MIB: u64 = 1;
 const MOST_MULTIPROCESSORS: u16 = 4096;
 
 /// The users' files that have been read. Like the built-in GPUs, they last as long as the process.
@@ -136,17 +136,8 @@ fn scaled(mut model: Model, from: &Gpu, to: &Gpu) -> Model {
 
 /// The GPU that a user's file describes.
 pub(crate) fn open(path: &Path) -> Result<&'static Gpu> {
-    let read = || {
-        let cannot = |cause| input!("cannot read it: {cause}");
-        let file = std::fs::File::open(path).map_err(cannot)?;
-        let text =
-            std::io::read_to_string(std::io::Read::take(file, MOST_BYTES)).map_err(cannot)?;
-        if text.len() as u64 == MOST_BYTES {
-            return Err(input!("a GPU model is under 1 MiB"));
-        }
-        custom(&path.display().to_string(), &text)
-    };
-    read().map_err(|error: Error| error.at(path.display()))
+    let text = crate::input::text(path, "a GPU model", MOST_MIB)?;
+    custom(&path.display().to_string(), &text).map_err(|error| error.at(path.display()))
 }
 
 /// The text of the user's file that a GPU came from, if it did.

@@ -118,7 +118,7 @@ fn read_line<'a>(line: &'a str, is_maxwell: bool, sink: Sink<'a, '_>) -> Checked
     }
 }
 
-fn first_word(text: &str) -> &str {
+pub(super) fn first_word(text: &str) -> &str {
     let mut words = text.split(|c: char| c.is_whitespace() || c == ';');
     words.next().unwrap_or_default()
 }

@@ -30,14 +30,9 @@ pub fn list(exports: &mut Exports) {
             encode(
                 call,
                 out,
-                Description {
-                    shape,
-                    interleave,
-                    swizzle,
-                    promotion,
-                    fill,
-                    ..tensor
-                },
+                tensor,
+                shape,
+                [interleave, swizzle, promotion, fill],
             )
         },
     );
@@ -74,14 +69,9 @@ pub fn list(exports: &mut Exports) {
             encode(
                 call,
                 out,
-                Description {
-                    shape,
-                    interleave,
-                    swizzle,
-                    promotion,
-                    fill,
-                    ..tensor
-                },
+                tensor,
+                shape,
+                [interleave, swizzle, promotion, fill],
             )
         },
     );
@@ -115,14 +105,9 @@ pub fn list(exports: &mut Exports) {
             encode(
                 call,
                 out,
-                Description {
-                    shape,
-                    interleave,
-                    swizzle,
-                    promotion,
-                    fill,
-                    ..tensor
-                },
+                tensor,
+                shape,
+                [interleave, swizzle, promotion, fill],
             )
         },
     );
@@ -155,7 +140,16 @@ fn tensor(
     })
 }
 
-fn encode(call: Call, out: Map, description: Description) -> Result {
+fn encode(call: Call, out: Map, tensor: Description, shape: Shape, modes: [u32; 4]) -> Result {
+    let [interleave, swizzle, promotion, fill] = modes;
+    let description = Description {
+        shape,
+        interleave,
+        swizzle,
+        promotion,
+        fill,
+        ..tensor
+    };
     let gpu = call.host()?.gpu();
     Code::NotSupported.unless(gpu.max_cluster_blocks > 0)?;
     Code::InvalidValue.unless(out.address().is_multiple_of(64))?;

@@ -101,7 +101,7 @@ impl Library {
         ))
     }
 
-    pub fn add_managed(&self, slot: usize, name: Symbol) {
+    pub(crate) fn add_managed(&self, slot: usize, name: Symbol) {
         lock(&self.placed).managed.push((slot, name));
     }
 

@@ -42,7 +42,7 @@ impl Graphs {
     }
 
     /// These nodes, and all that they come after.
-    pub fn ancestry(&self, nodes: &[Handle]) -> BTreeSet<Handle> {
+    pub(crate) fn ancestry(&self, nodes: &[Handle]) -> BTreeSet<Handle> {
         let (mut found, mut unseen) = (BTreeSet::new(), nodes.to_vec());
         while let Some(handle) = unseen.pop() {
             if let (true, Some(node)) = (found.insert(handle), self.nodes.get(&handle)) {

@@ -97,7 +97,7 @@ impl End {
     }
 
     /// Whether the host cannot touch it.
-    pub fn is_on_device(&self) -> bool {
+    pub(crate) fn is_on_device(&self) -> bool {
         matches!(self.kind, Some(Kind::Device | Kind::Mapped))
     }
 }

@@ -70,7 +70,7 @@ pub enum Step {
 
 impl Step {
     /// Whether it is sure to end without the program's help.
-    pub fn is_prompt(&self) -> bool {
+    pub(crate) fn is_prompt(&self) -> bool {
         matches!(
             self,
             Self::Copy(..) | Self::Fill(_) | Self::Stamp(_) | Self::Hold(_)
@@ -122,7 +122,7 @@ fn call_back(host: &Host, function: impl FnOnce()) {
 }
 
 /// Runs a function of the program's, which may not call us meanwhile.
-pub fn as_callback(function: impl FnOnce()) {
+pub(crate) fn as_callback(function: impl FnOnce()) {
     Thread::with(|thread| {
         let before = thread.in_callback.replace(true);
         function();

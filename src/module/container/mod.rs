@@ -219,7 +219,7 @@ impl Container {
     }
 
     /// Whether what `gpu` would run is PTX, which has to be compiled first.
-    pub fn needs_compiling(&self, gpu: &Gpu) -> bool {
+    pub(crate) fn needs_compiling(&self, gpu: &Gpu) -> bool {
         let mut chosen = self.0.units.iter().filter_map(|unit| choose(unit, gpu));
         chosen.any(|image| !image.code.is_machine_code())
     }

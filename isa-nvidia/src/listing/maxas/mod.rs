@@ -16,7 +16,7 @@ use warpsim_sim::module::{Error, Source};
 use super::directive::BARRIERS_SHIFT;
 use super::draft::Function;
 use super::expression::number;
-use super::line::Row;
+use super::line::{Row, first_word};
 use super::{Checked, Fault, fault, guess};
 use crate::Target;
 use crate::abi::Layout;
@@ -44,10 +44,6 @@ pub fn is_maxas(text: &str, arch: Option<&str>) -> bool {
     let has_codes = |line: &str| Control::from_maxas(first_word(line)).is_ok();
     lines.clone().any(is_mark)
         || guess::maxwell(text, arch).is_some() && !text.contains(".target") && lines.any(has_codes)
-}
-
-fn first_word(line: &str) -> &str {
-    line.split_whitespace().next().unwrap_or_default()
 }
 
 #[derive(Default)]
