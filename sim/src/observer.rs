@@ -2,7 +2,7 @@
 
 use crate::AccessKind;
 use crate::check::{Running, Touch};
-use crate::ir::{Access, Instruction, Program};
+use crate::ir::{Access, Instruction, Program, Sharing};
 use crate::machine::{Arrival, Pause, Span};
 
 /// A micro-op that is about to run. Both numbers are indices into its [`Program`].
@@ -70,9 +70,8 @@ pub(crate) enum Event {
         is_odd: bool,
         signals: bool,
     },
-    /// With [`Probes::values`], an instruction's [`Sharing`](crate::ir::Sharing).
-    LanesMeet,
-    ProxyFence,
+    /// With [`Probes::values`], an instruction's part in that.
+    Orders(Sharing),
 }
 
 /// An observer that is lent to a whole launch, which then runs on one thread.

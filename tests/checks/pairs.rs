@@ -51,13 +51,17 @@ fn races_among_blocks() {
     let rows = [
         ("smoothing", "4", Some(SIGNAL)),
         ("overlapping_tiles", "4", Some(SIGNAL)),
-        ("message", "2", Some(FENCE)),
         ("spin_lock", "4", Some(FENCE)),
         ("last_block", "4", Some(SIGNAL)),
         ("chained_scan", "6", Some(FENCE)),
         ("grid_barrier", "4", Some(SIGNAL)),
     ];
-    PORTABLE.iter().for_each(|module| check(module, &rows));
+    for module in PORTABLE {
+        check(module, &rows);
+        // There a block's fence waits for the stores, which is all that the device's does for a writer.
+        let text = (!module.contains("gfx900")).then_some(FENCE);
+        check(module, &[("message", "2", text)]);
+    }
 }
 
 #[test]

@@ -260,5 +260,8 @@ impl Lowering<'_> {
             self.b.instruction().schedule.waits[counter as usize] =
                 (count != bits.max()).then_some(count as u8);
         }
+        // Until gfx942, a store that is over has reached the one cache that all share.
+        self.b.instruction().sharing.completes_stores =
+            self.instruction.arch < crate::Arch::Gfx942 && VMCNT.get(number) == 0;
     }
 }

@@ -89,11 +89,9 @@ impl Binder<'_> {
         if !self.probes_values() {
             return;
         }
-        if instruction.sharing.joins_lanes && !after {
-            self.push(self.op::<check::Order<true>>());
-        }
-        if instruction.sharing.fences_proxy && !after {
-            self.push(self.op::<check::Order<false>>());
+        let sharing = instruction.sharing;
+        if (sharing.joins_lanes || sharing.fences_proxy || sharing.completes_stores) && !after {
+            self.push(self.op::<check::Order>());
         }
         let Flag::Reg { reg, .. } = instruction.guard else {
             return;

@@ -67,9 +67,10 @@ handler! {
 }
 
 handler! {
-    /// Stands before an instruction that joins the lanes, or else is a proxy fence.
-    scalar Order<const JOINS: bool> |mut step| {
-        step.context().tell(if JOINS { Event::LanesMeet } else { Event::ProxyFence });
+    /// Stands before an instruction that orders accesses.
+    scalar Order |mut step| {
+        let (at, context) = (step.op.instruction as usize, step.context());
+        context.tell(Event::Orders(context.code.program.instructions[at].sharing));
         step.next()
     }
 }

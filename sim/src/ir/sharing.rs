@@ -18,6 +18,8 @@ pub struct Sharing {
     pub joins_lanes: bool,
     /// Whether it shows earlier stores to the asynchronous units that read shared memory.
     pub fences_proxy: bool,
+    /// Whether it brings earlier stores to where every block can read them, as a [fence](super::MicroOp::Fence) does.
+    pub completes_stores: bool,
 }
 
 /// An architecture's part.

@@ -34,7 +34,7 @@ impl Core<'_> {
         let stamp = Stamp::new(self.order.time(), index, self.order.warp);
         Sweep {
             roles: self.roles,
-            clock: self.order.clock(),
+            clock: self.order.known(),
             since: self.order.since,
             stamp: stamp.with(u64::from(is_atomic) * Stamp::ATOMIC),
             lane_shift: site.lane_shift.into(),

@@ -137,8 +137,17 @@ impl<'a> Races<'a> {
                     }
                 }
             }
-            Event::LanesMeet => order.join_lanes(),
-            Event::ProxyFence => order.release(Point::Proxied),
+            Event::Orders(sharing) => {
+                if sharing.joins_lanes {
+                    order.join_lanes();
+                }
+                if sharing.fences_proxy {
+                    order.release(Point::Proxied);
+                }
+                if sharing.completes_stores && self.core.roles.acquires[1] {
+                    order.release(Point::Fenced);
+                }
+            }
             Event::Phase {
                 barrier,
                 is_odd,

@@ -183,8 +183,14 @@ impl Order {
         index * width..(index + 1) * width
     }
 
+    /// The running warp's clock, without its horizons.
     #[inline(always)]
-    pub fn clock(&self) -> &[Time] {
+    pub fn known(&self) -> &[Time] {
+        &self.clock()[..self.warps]
+    }
+
+    #[inline(always)]
+    fn clock(&self) -> &[Time] {
         &self.cluster.clocks[self.row(self.warp)]
     }
 

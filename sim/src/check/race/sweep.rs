@@ -1,11 +1,16 @@
 //! The usual case: stamps the cells of an access, and sets aside those that are not plainly in order.
 
+use std::ops::Range;
+
 use super::order::Time;
 use super::roles::Roles;
 use super::shadow::{PAGE, Page, Shadow, Stamp};
 use crate::check::touch::{Run, Touch};
 use crate::memory::racy;
 use crate::simd::lanes_of;
+
+/// From so many cells on, it pays to look at a run as a whole.
+const MANY_CELLS: usize = 8;
 
 /// A cell that needs a closer look, with what it held before.
 #[derive(Clone, Copy)]
@@ -19,7 +24,7 @@ pub(super) struct Doubt {
 
 pub(super) struct Sweep<'a> {
     pub roles: &'a Roles,
-    /// The running warp's.
+    /// The running warp's, of the cluster's warps.
     pub clock: &'a [Time],
     /// Global stamps from this time on are the running cluster's.
     pub since: Time,
@@ -80,6 +85,14 @@ impl Sweep<'_> {
                     page.prepare(fit, WRITES, self.roles);
                 }
                 let (mut cell, bytes) = (page.cell(at), 1 << page.shift);
+                let cells = cell..cell + ((stop - at) >> page.shift) as usize;
+                let (offset, shifts) = (at - run.start, [page.shift, self.lane_shift]);
+                let stamps = (0..)
+                    .map(|nth: u64| first.plus_lanes((offset + (nth << shifts[0])) >> shifts[1]));
+                if !WRITES && cells.len() >= MANY_CELLS && self.read_all(page, cells, stamps) {
+                    at = stop;
+                    continue;
+                }
                 loop {
                     let new = first.plus_lanes((at - run.start) >> self.lane_shift);
                     self.visit::<N, WRITES>(page, cell, at, new);
@@ -106,15 +119,38 @@ impl Sweep<'_> {
         }
     }
 
+    /// Reads many cells without asking whose their stamps are, if all their writes are long past.
+    #[inline(always)]
+    fn read_all<const N: usize>(
+        &self,
+        page: &mut Page<N>,
+        cells: Range<usize>,
+        stamps: impl Iterator<Item = Stamp>,
+    ) -> bool {
+        // Every warp's accesses up to this time come before.
+        let floor = self
+            .clock
+            .iter()
+            .fold(Time::MAX, |least, &time| least.min(time));
+        let since = if N == 2 { 0 } else { self.since };
+        let is_past =
+            |old: Stamp| (old.time() == 0) | (old.time() >= since) & (old.time() <= floor);
+        let writes = page.writes.get(cells.clone()).unwrap_or_default();
+        if !writes.iter().fold(true, |all, &write| all & is_past(write)) {
+            return false;
+        }
+        for (reads, new) in page.reads[cells].iter_mut().zip(stamps) {
+            let old = reads[0];
+            let is_own = N == 1 && (old.time() >= since) & old.is_by_thread_of(new);
+            keep(reads, is_past(old) | is_own, new);
+        }
+        true
+    }
+
     #[inline(always)]
     fn read<const N: usize>(&mut self, page: &mut Page<N>, cell: usize, at: u64, new: Stamp) {
         let reads = &mut page.reads[cell];
-        // Of unordered reads, a later write is the likeliest to race with the oldest.
-        let replaces = self.follows::<N>(reads[0], new);
-        match N {
-            2 => reads[usize::from(!replaces) % N] = new,
-            _ => reads[0] = std::hint::select_unpredictable(replaces, new, reads[0]),
-        }
+        keep(reads, self.follows::<N>(reads[0], new), new);
         if let Some(&write) = page.writes.get(cell)
             && !self.follows::<N>(write, new)
         {
@@ -138,6 +174,15 @@ impl Sweep<'_> {
         if !(is_plain && reads.iter().all(|&read| self.follows::<N>(read, new))) {
             doubt(self.doubts, (at, page.shift), new, old, reads);
         }
+    }
+}
+
+/// Of unordered reads, a later write is the likeliest to race with the oldest.
+#[inline(always)]
+fn keep<const N: usize>(reads: &mut [Stamp; N], follows: bool, new: Stamp) {
+    match N {
+        2 => reads[usize::from(!follows) % N] = new,
+        _ => reads[0] = std::hint::select_unpredictable(follows, new, reads[0]),
     }
 }
 
