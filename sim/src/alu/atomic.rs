@@ -10,6 +10,7 @@ impl AtomicOp {
     pub(crate) fn specialise(self, wide: bool, mut run: impl FnMut(AtomicOp, bool)) {
         match (self, wide) {
             (AtomicOp::Add, false) => run(AtomicOp::Add, false),
+            (AtomicOp::CompareExchange, false) => run(AtomicOp::CompareExchange, false),
             (AtomicOp::FloatAdd(mode), false) if mode == mode.plain() => {
                 run(AtomicOp::FloatAdd(mode.plain()), false)
             }

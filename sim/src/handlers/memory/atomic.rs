@@ -8,7 +8,7 @@ use crate::ir::{AtomicOp, MicroOp};
 use crate::machine::Pause;
 use crate::memory::racy;
 
-use crate::simd::{Simd, lanes_of};
+use crate::simd::{Row, Simd, lanes_of};
 
 /// Runs one lane's atomic at `at`, or with no place, gives it zero.
 ///
@@ -74,12 +74,22 @@ handler! {
             return step.pause(Pause::Stopped);
         }
         let contended = KIND == WIDE && (step.context().is_contended() || step.context().window(index).shared_with_host);
+        let (x, x_high, mut old) = (step.source(DATA), step.source(DATA + 1), [Row::splat(0); 2]);
+        let (expected, expected_high) = (step.source(DATA + 2), step.source(DATA + 3));
         op.specialise(wide, #[inline(always)] |op, wide| {
+            let join = |low: u32, high: u32| u64::from(low) | if wide { u64::from(high) << 32 } else { 0 };
             for lane in lanes_of(mask) {
+                let (x, expected) = (join(x[lane], x_high[lane]), join(expected[lane], expected_high[lane]));
                 // SAFETY: the lane is in the window, and aligned.
-                unsafe { apply(&mut step, op, wide, contended, lane, Some(at.base.add(at.offsets[lane] as usize))) };
+                let found = unsafe {
+                    racy::update(at.base.add(at.offsets[lane] as usize), wide, contended, #[inline(always)] |old| op.result(wide, old, x, expected))
+                };
+                (old[0][lane], old[1][lane]) = (found as u32, (found >> 32) as u32);
             }
         });
+        for (word, old) in old.iter().enumerate().take(if dst.is_some() { 1 + usize::from(wide) } else { 0 }) {
+            step.write(step.op.dst[word], old);
+        }
         step.next()
     }
 }
