@@ -114,10 +114,12 @@ def captures(header: Path, names: list[str], arch: str) -> list[Case]:
     """rocjitsu's `cdna3_mfma_cases.h`: dot products from an MI300X, each as A, B, C and D in f32."""
     cases = []
     for types, sizes, text in re.findall(r"Cases_(\w+?)_(\d+x\w+)\[\] = \{(.*?)\}", header.read_text(), re.DOTALL):
-        name = f"v_mfma_f32_{sizes}_{types}"
-        shape = shape_of(name, arch)
-        if arch != "gfx942" or not shape or name not in names:
+        name = f"v_mfma_f32_{sizes}_{types}" + f"_{types}" * (types in ("fp8", "bf8"))
+        if arch != "gfx942":
             continue
+        shape = shape_of(name, arch)
+        if not shape or name not in names:
+            raise ValueError(f"there are captures of {name}, which did not run")
         words, depth = (
             [int(word, 16) for word in re.findall(r"0x\w+", text)],
             shape.depth,
