@@ -158,6 +158,23 @@ fn accel_sim_gets_each_warps_instructions_and_addresses() {
 }
 
 #[test]
+fn a_copy_by_lanes_has_each_ones_global_address() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("tests/asynchronous/kernels/ampere.cubin", "ampere");
+    sandbox.run("run ampere --grid 1 --block 64 out:u32:64:in out:u32:64:out u32:1 u32:1 --trace t.trace").exits(0);
+    sandbox
+        .run("trace export t.trace --format accel-sim -o sim")
+        .exits(0);
+    let text = String::from_utf8(sandbox.read("sim/kernel-1.traceg")).unwrap();
+    let copies = text.lines().filter(|line| line.contains(" LDGSTS"));
+    let read = Vec::from_iter(copies.flat_map(|line| instruction(line).1));
+    assert_eq!(
+        read,
+        Vec::from_iter((0..64).map(|thread| read[0] + 4 * thread))
+    );
+}
+
+#[test]
 fn what_cannot_be_exported_is_refused_and_nothing_is_lost() {
     let sandbox = with_matmul(MODULES[1]);
     record(&sandbox, &two_products("1"), "t.trace");

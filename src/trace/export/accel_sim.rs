@@ -152,7 +152,7 @@ impl Form {
     /// An address for each lane. Of a copy's two sides, it is the global one.
     fn addresses(&self, lanes: u64, touches: &[Touch]) -> Vec<u64> {
         let has_global = touches.iter().any(|it| it.space == Space::Global);
-        let mut known = [None; 32];
+        let (mut known, mut copiers) = ([None; 32], members(lanes));
         for touch in touches
             .iter()
             .filter(|it| !has_global || it.space == Space::Global)
@@ -162,7 +162,11 @@ impl Form {
                 Space::Local if self.is_generic => LOCAL_WINDOW,
                 _ => 0,
             };
-            known[touch.lane as usize % 32].get_or_insert(window + touch.address);
+            // A copy's pieces name no lane, and come in the order of those that have one.
+            let lane = touch
+                .kind
+                .map_or_else(|| copiers.next(), |_| Some(touch.lane));
+            known[lane.unwrap_or(touch.lane) as usize % 32].get_or_insert(window + touch.address);
         }
         // A lane with no access of its own, as in `LDSM`, adds no traffic this way.
         let first = known.iter().find_map(|it| *it).unwrap_or(0);

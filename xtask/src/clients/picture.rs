@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::terminal::Terminal;
 use crate::tools;
 
-const SIZE: [u32; 2] = [124, 28];
+const SIZE: [u32; 2] = [132, 30];
 /// Of a character, in pixels.
 const CELL: [usize; 2] = [7, 15];
 const MARGIN: usize = 8;
@@ -79,13 +79,14 @@ impl Pen {
 
 pub fn run() -> Result<()> {
     let terminal = Terminal::open(&tools::warpsim()?, SIZE)?;
-    let commands = "-ex 'lanes /f32' -ex 'break opcode STG' -ex c -ex step -ex 'why/2 y[1]'";
+    let commands =
+        "-ex 'lanes /f32' -ex 'goto 0:2:0:130' -ex 'step 2' -ex 'memory x[64]' -ex 'why/2 R9'";
     terminal.press(
         &[
             &format!("./warpsim debug test.toml --tui {commands}"),
             "Enter",
         ],
-        &["y[1] = "],
+        &["R9 = NaN"],
     )?;
     let [width, height] = [0, 1].map(|axis| SIZE[axis] as usize * CELL[axis] + 2 * MARGIN);
     let mut svg = format!(

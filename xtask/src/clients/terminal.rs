@@ -129,7 +129,7 @@ pub fn run(warpsim: &Path) -> Result<()> {
     }
     terminal.press(
         &["goto 0:1:0:9", "Enter"],
-        &["[0:1:0:9]", "─ ", "expf(x[i] - top) / sum"],
+        &["[0:1:0:9]", "─  assembly of", "  13 }"],
     )?;
     is_restored(&["quit", "Enter"], "restored 0")?;
 
