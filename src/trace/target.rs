@@ -48,12 +48,21 @@ fn target(bytes: &[u8], record: &Record) -> Result<Target> {
         }));
     }
     all.sort_by_key(|line| line.address);
-    let sources = lines::find(
-        module.code(),
-        &Vec::from_iter(all.iter().map(|line| line.address)),
-    );
-    for (line, source) in all.iter_mut().zip(sources) {
+    let addresses = Vec::from_iter(all.iter().map(|line| line.address));
+    let sources = lines::find(module.code(), &addresses);
+    let chains = lines::chains(module.code(), &addresses);
+    for ((line, source), chain) in all.iter_mut().zip(sources).zip(chains) {
         line.source = source.map(|source| (source.file, source.line));
+        let last = chain.len().saturating_sub(1);
+        let level = |(at, level): (usize, lines::Level)| {
+            let name = match level.function {
+                _ if at == last => line.function.clone(),
+                Some(symbol) => names::plain(&symbol),
+                None => "an inlined function".into(),
+            };
+            (name, (level.source.file, level.source.line))
+        };
+        line.levels = chain.into_iter().enumerate().map(level).collect();
         let is = |opcodes: &[&str]| i8::from(opcodes.iter().any(|opcode| line.is(opcode)));
         line.depth = is(&CALLS) - is(&RETURNS);
     }

@@ -274,3 +274,19 @@ fn a_block_that_has_left_is_open_to_questions() -> Result<()> {
     let script = "> break opcode NOTHING\n! no kernel\n> continue\n> focus block 1\nhas exited\n> info registers\nBlock 1 has exited\n> info position\nexited with its block";
     on_both(&workload, Options::default(), script)
 }
+
+#[test]
+fn a_backtrace_has_inlined_calls() -> Result<()> {
+    const GALLERY: &str = "tests/checks/kernels/gallery.cu";
+    let module = Module::open(source("tests/checks/kernels/gallery.cubin"))?;
+    let [inner, outer] = ["parts[blockIdx.x] =", "KERNEL fenced"].map(|it| line_of(GALLERY, it));
+    let script = format!(
+        "> break opcode STG
+         > continue
+         > backtrace
+         #0 *in sum_in_last_block<true> at gallery.cu:{inner}, inlined
+         #1 *in fenced at gallery.cu:{outer}"
+    );
+    let workload = launch("fenced", 1).unordered(&[0; 3]);
+    transcript(workload.record(&module, Options::default())?.1, &script)
+}

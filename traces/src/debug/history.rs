@@ -7,7 +7,7 @@ use warpsim_sim::ir::{COUNTERS, MicroOp};
 use super::place::Thread;
 use super::{Debugger, Words};
 use crate::Result;
-use crate::replay::{Timeline, lanes_of_next};
+use crate::replay::{Line, Timeline, lanes_of_next};
 
 /// An instruction that a warp is about to execute.
 #[derive(Clone, Copy)]
@@ -85,15 +85,26 @@ impl Debugger {
 
     pub(super) fn backtrace(&mut self, _: Words) -> Result<()> {
         let code = self.timeline.code.clone();
-        for (number, index) in self.frames()?.into_iter().enumerate() {
-            let line = code.line(index);
-            let place = line
-                .place()
-                .map_or(String::new(), |place| format!(" at {place}"));
-            self.say(format_args!(
-                "#{number}  {:#06x} in {}{place}",
-                line.offset, line.function
-            ));
+        let mut frames = Vec::new();
+        for line in self.frames()?.into_iter().map(|index| code.line(index)) {
+            let start = format!("{:#06x} in", line.offset);
+            if line.levels.is_empty() {
+                frames.push(format!("{start} {}", line.function));
+            }
+            for (at, (name, source)) in line.levels.iter().enumerate() {
+                let note = if at + 1 < line.levels.len() {
+                    ", inlined"
+                } else {
+                    ""
+                };
+                frames.push(format!(
+                    "{start} {name} at {}{note}",
+                    Line::place_of(source)
+                ));
+            }
+        }
+        for (number, frame) in frames.iter().enumerate() {
+            self.say(format_args!("#{number}  {frame}"));
         }
         Ok(())
     }

@@ -41,6 +41,8 @@ pub struct Line {
     pub control: String,
     /// File and line.
     pub source: Option<(String, u64)>,
+    /// The functions that it is inlined from, innermost first, and then its own, each with its file and line.
+    pub levels: Vec<(String, (String, u64))>,
     /// 1 for a call, and -1 for a return.
     pub depth: i8,
     /// The first register of its buffer descriptor, if it has one.
@@ -66,8 +68,11 @@ impl Line {
 
     /// `matmul.cu:27`.
     pub fn place(&self) -> Option<String> {
-        let (file, line) = self.source.as_ref()?;
-        Some(format!("{}:{line}", file.rsplit('/').next()?))
+        self.source.as_ref().map(Line::place_of)
+    }
+
+    pub fn place_of((file, line): &(String, u64)) -> String {
+        format!("{}:{line}", file.rsplit('/').next().unwrap_or(file))
     }
 }
 
