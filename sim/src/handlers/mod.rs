@@ -47,20 +47,27 @@ pub(crate) struct Handlers {
     lanes: u32,
 }
 
+// The compiler builds each module on one thread, so each level has its own.
 macro_rules! entry {
     ($name:ident, $level:ty $(, $features:literal)?) => {
-        // Never inlined, so that a fast handler needs no frame for the one that it falls back on.
-        #[inline(never)]
-        $(#[target_feature(enable = $features)])?
-        unsafe fn $name<H: Handler, const W: usize>(
-            rows: *mut u32,
-            words: *mut u32,
-            op: *const Op,
-            mask: u64,
-            context: *mut Context,
-        ) -> *const Op {
-            // SAFETY: the promise of `Run`.
-            H::run(unsafe { Step::<$level, W>::new(rows, words, op, mask, context) }).0
+        use $name::run as $name;
+
+        mod $name {
+            use super::{Context, Handler, Op, Step, simd};
+
+            // Never inlined, so that a fast handler needs no frame for the one that it falls back on.
+            #[inline(never)]
+            $(#[target_feature(enable = $features)])?
+            pub(super) unsafe fn run<H: Handler, const W: usize>(
+                rows: *mut u32,
+                words: *mut u32,
+                op: *const Op,
+                mask: u64,
+                context: *mut Context,
+            ) -> *const Op {
+                // SAFETY: the promise of `Run`.
+                H::run(unsafe { Step::<$level, W>::new(rows, words, op, mask, context) }).0
+            }
         }
     };
 }
