@@ -227,6 +227,10 @@ pub(super) fn describe(builder: &mut Builder, arch: Arch, mnemonic: &str, is_uni
         _ => None,
     };
     let instruction = builder.instruction();
+    // ptxas gives it no stall, and counts on its taking at least this long.
+    if mnemonic == "USETMAXREG" {
+        instruction.schedule.stall = instruction.schedule.stall.max(4);
+    }
     let schedule = instruction.schedule;
     // ptxas leaves long loops by a guarded call over the jump back, which never returns.
     let past_next = Target::Address(instruction.address + 2 * u64::from(instruction.size));
