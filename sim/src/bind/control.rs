@@ -4,7 +4,7 @@ use super::Binder;
 use super::op::{FlagAt, Op, word};
 use crate::alu::Logic;
 use crate::handlers::{self, control, reconvergence};
-use crate::ir::{Condition, Control, Flag, MicroOp, Scope, Space, Special, Src, Target, Value};
+use crate::ir::{Condition, Control, Flag, MicroOp, Scope, Space, Src, Target};
 
 /// The most instructions in a loop that is taken for a delay.
 const LONGEST_DELAY: usize = 32;
@@ -114,12 +114,6 @@ impl Binder<'_> {
             .filter(|body| body.len() <= LONGEST_DELAY)
             .unwrap_or_default();
         let mut ops = body.iter().flat_map(|it| program.ops_of(it));
-        let is_clock = |src: &Src| {
-            matches!(
-                src.value,
-                Value::Special(Special::Clock(_) | Special::Time(_))
-            )
-        };
         let is_private = |op: &MicroOp| match op {
             MicroOp::Alu(_)
             | MicroOp::FlagLogic { .. }
@@ -130,7 +124,7 @@ impl Binder<'_> {
             _ => false,
         };
         if ops.clone().all(is_private)
-            && ops.any(|op| matches!(op, MicroOp::Alu(alu) if alu.src.iter().any(is_clock)))
+            && ops.any(|op| matches!(op, MicroOp::Alu(alu) if alu.src.iter().any(Src::is_clock)))
         {
             let mut op = self.op::<control::Hasten>();
             op.dst[..2].fill_with(|| self.layout.new_word(0).0);

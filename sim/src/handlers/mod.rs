@@ -114,12 +114,13 @@ impl Handlers {
 
 #[inline(always)]
 fn entry<H: Handler, const W: usize>(simd: SimdLevel) -> Run {
-    #[cfg(target_arch = "x86_64")]
     if H::VECTORISED {
         match simd {
+            #[cfg(target_arch = "x86_64")]
             SimdLevel::Avx512 => return avx512::<H, W>,
+            #[cfg(target_arch = "x86_64")]
             SimdLevel::Avx2 => return avx2::<H, W>,
-            SimdLevel::Portable => {}
+            _ => {}
         }
     }
     portable::<H, W>

@@ -119,6 +119,13 @@ impl Src {
         }
     }
 
+    pub(crate) fn is_clock(&self) -> bool {
+        matches!(
+            self.value,
+            Value::Special(Special::Clock(_) | Special::Time(_))
+        )
+    }
+
     pub const fn imm(bits: u32) -> Src {
         Src::new(Value::Imm(bits))
     }

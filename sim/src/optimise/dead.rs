@@ -213,7 +213,8 @@ impl Sweep<'_> {
 
     fn is_dead(&self, op: &MicroOp) -> bool {
         let results = match op {
-            MicroOp::Alu(alu) => alu.dst,
+            // Even an unused read of the clock makes its loop a delay, in which time passes faster.
+            MicroOp::Alu(alu) if !alu.src.iter().any(Src::is_clock) => alu.dst,
             MicroOp::FlagLogic { .. } => [None; 2],
             _ => return false,
         };

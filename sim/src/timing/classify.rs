@@ -3,7 +3,7 @@
 use crate::alu::AluOp;
 use crate::ir::{
     Alu, AsyncOp, Class, Control, CrossLane, Factor, Instruction, Matrix, MicroOp, Program, Scope,
-    Space, Special, Src, TensorMemoryOp, Value,
+    Space, Src, TensorMemoryOp,
 };
 use crate::matrix::Arithmetic;
 use crate::num::{FloatType, Precision};
@@ -164,14 +164,8 @@ pub(super) fn product(op: &MicroOp) -> Option<(Arithmetic, ProductSize)> {
 
 /// Whether it matters when the instruction runs, so that no warp may run ahead through it.
 pub(super) fn is_gated(program: &Program, instruction: &Instruction) -> bool {
-    let is_clock = |src: &Src| {
-        matches!(
-            src.value,
-            Value::Special(Special::Clock(_) | Special::Time(_))
-        )
-    };
     program.ops_of(instruction).iter().any(|op| match op {
-        MicroOp::Alu(alu) => alu.src.iter().any(is_clock),
+        MicroOp::Alu(alu) => alu.src.iter().any(Src::is_clock),
         MicroOp::Load { access, .. } | MicroOp::Store { access, .. } => access.strong,
         MicroOp::Atomic { dst, access, .. } => dst.is_some() || access.address.space.is_wide(),
         MicroOp::Async(operation) => {
