@@ -119,7 +119,11 @@ impl Binder<'_> {
             | MicroOp::FlagLogic { .. }
             | MicroOp::Skip { .. }
             | MicroOp::GiveWay => true,
-            MicroOp::Load { access, .. } => matches!(access.address.space, Space::Constant(_)),
+            // Optimising may hoist a warp's plain load, which must not change the answer.
+            MicroOp::Load { scope, access, .. } => {
+                matches!(access.address.space, Space::Constant(_))
+                    || *scope == Scope::Warp && !access.strong
+            }
             MicroOp::Control(control) => !matches!(control, Control::Barrier(_)),
             _ => false,
         };
