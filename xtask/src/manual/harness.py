@@ -81,7 +81,8 @@ KERNEL = {
     ".sgpr_count": 96,
     ".vgpr_count": 256,
 }
-WAIT = "s_waitcnt vmcnt(0) lgkmcnt(0)\ns_nop 7"
+# Enough wait states for the longest matrix product.
+WAIT = "s_waitcnt vmcnt(0) lgkmcnt(0)\ns_nop 15\ns_nop 7"
 
 
 def source(cases: list[Case], arch: str) -> str:
