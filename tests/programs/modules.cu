@@ -67,6 +67,7 @@ CASE(every_entry_point_takes_zeros) {
     if (contains(line, "inline") || contains(line, "typedef")) continue;
     std::string name = line.substr(start + mark.size(), end - start - mark.size());
     name.erase(name.find_last_not_of(' ') + 1).erase(0, name.find_first_not_of(' '));
+    if (name == "hip_init") continue;  // It is in a C++ namespace of HIP's own.
     using Entry = int(size_t, ...);
     Entry *entry = nullptr;
     for (const char *suffix : {"_v2", "R0600", ""}) entry = entry ? entry : (Entry *)dlsym(RTLD_DEFAULT, (name + suffix).c_str());
