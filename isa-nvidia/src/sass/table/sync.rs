@@ -5,6 +5,8 @@ use crate::lower::asynchronous::{barrier, cluster, hint, tensor_memory};
 use crate::lower::control as lower;
 
 const COUNTER: Operand = named(bits(44, 47), &["SB0", "SB1", "SB2", "SB3", "SB4", "SB5"]);
+/// `ptxas` can leave reuse bits on a wait, which has no operands to reuse.
+const STRAY_REUSE: Modifier = unused(bit(122).and(bit(124)), 0).on(since(100));
 const AT_MOST: Modifier = only(bit(47), 1, ".LE");
 /// More counters, which have to reach zero.
 const fn drained(at: u32) -> Operand {
@@ -67,7 +69,7 @@ const REGISTER_COUNT: Operand = all(&[
 
 #[rustfmt::skip]
 pub(super) const ROWS: &[Form] = &[
-    form("DEPBAR", 0x11a, at(4), &[AT_MOST], &[COUNTER, immediate(38, 44), drained(32)]).lower(lower::depbar),
+    form("DEPBAR", 0x11a, at(4), &[AT_MOST, STRAY_REUSE], &[COUNTER, immediate(38, 44), drained(32)]).lower(lower::depbar),
     form("DEPBAR", 0x11a, at(4), &[], &[drained(32)]).lower(lower::depbar),
     form("DEPBAR", 0x11a, at(0xe), &[AT_MOST], &[COUNTER, uniform(32), drained(38).on(HOPPER), drained(48).on(since(100))]).on(since(90)),
 
