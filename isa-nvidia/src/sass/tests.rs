@@ -64,6 +64,7 @@ fn rare_compiled_words_decode() {
         (100, 0x000f6400081e0f1600ff04ff18147f66, "TLD.LZ R22, R20, R24, UR4, 1D"),
         (100, 0x0081e2000810ad00a0ff06040c007f9d, "SUST.D.BA.3D.128.STRONG.SM.IGN [R12], R4, UR6"),
         (110, 0x000fe20007ffe2000000001607007217, "IMNMX R0, R7, R22, !PT"),
+        (120, 0x140fd60000000000000080000000791a, "DEPBAR.LE SB0, 0x0"),
         (100, 0x0011e2000808e0000000000806007378, "UREDGR.E.ADD.NA.STRONG.GPU [UR6], UR8"),
     ];
     for (number, word, text) in words {

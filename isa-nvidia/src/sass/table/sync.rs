@@ -5,8 +5,14 @@ use crate::lower::asynchronous::{barrier, cluster, hint, tensor_memory};
 use crate::lower::control as lower;
 
 const COUNTER: Operand = named(bits(44, 47), &["SB0", "SB1", "SB2", "SB3", "SB4", "SB5"]);
-/// `ptxas` can leave reuse bits on a wait, which has no operands to reuse.
-const STRAY_REUSE: Modifier = unused(bit(122).and(bit(124)), 0).on(since(100));
+/// `ptxas` can leave reuse bits on a wait, which has no operands to reuse. They are legal only
+/// where it yields.
+const STRAY_REUSE: Modifier = group(&[
+    unused(bit(122).and(bit(124)), 0),
+    never(bit(122).is(1).and(bit(109).is(1))),
+    never(bit(124).is(1).and(bit(109).is(1))),
+])
+.on(since(100));
 const AT_MOST: Modifier = only(bit(47), 1, ".LE");
 /// More counters, which have to reach zero.
 const fn drained(at: u32) -> Operand {
