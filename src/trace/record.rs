@@ -146,8 +146,7 @@ impl State {
         record.sources = self.sources[&key].clone();
         // Other threads may have run past a fault.
         let is_settled = record.fault.is_none() || is_alone;
-        self.writer()?
-            .launch(record, &inputs, is_settled.then_some(memory))?;
+        self.writer()?.launch(record, &inputs, memory, is_settled)?;
         self.launches += 1;
         Ok(())
     }

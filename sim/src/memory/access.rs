@@ -106,8 +106,6 @@ impl Memory {
         let start = self.state().locate(address, bytes, rights)?;
         if rights == Rights::ReadWrite {
             self.blanks.write(address, bytes);
-        }
-        if rights == Rights::ReadWrite {
             self.note_write(address, bytes);
         }
         Ok(Span { start, _user })

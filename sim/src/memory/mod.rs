@@ -5,6 +5,7 @@
 
 mod access;
 mod blank;
+mod capture;
 mod launches;
 mod mapped;
 mod pages;
@@ -23,6 +24,8 @@ pub(crate) use access::Extent;
 pub use access::Span;
 use blank::Blanks;
 pub(crate) use blank::{Defined, Stretch};
+use capture::Captured;
+pub use capture::{Capture, Original, Used};
 use launches::Launches;
 pub(crate) use launches::Running;
 pub use mapped::Backing;
@@ -32,8 +35,7 @@ use pages::{Host, Pages};
 pub use placement::ARENA;
 use placement::{Slot, Slots, Stretches};
 pub use region::{Kind, Label, MemoryError, Region, Rights};
-use snapshot::Captured;
-pub use snapshot::{Allocation, Capture, Contents, PAGE, Page, Snapshot};
+pub use snapshot::{Allocation, Contents, PAGE, Page, Snapshot};
 pub use writes::Writes;
 
 /// The unit of reservations and mappings, and the widest gap. It is the size of a huge page.
@@ -58,6 +60,8 @@ pub struct Memory {
     heap_index: Mutex<Option<u64>>,
     /// Only a replay has them noted.
     writes: Option<Mutex<Writes>>,
+    /// Whether there is any [`Capture`], which a write can tell without a lock.
+    is_captured: AtomicBool,
     /// Last, so that the pages are gone before another memory can want their addresses.
     claim: Option<Claim>,
 }
@@ -155,6 +159,7 @@ impl Memory {
             blanks: Blanks::default(),
             heap_index: Mutex::default(),
             writes: None,
+            is_captured: false.into(),
             claim,
         }
     }

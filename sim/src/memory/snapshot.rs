@@ -1,8 +1,7 @@
-//! Copies of memory: what a launch found there, and the states that a replay goes back to.
+//! Copies of memory: the states that a replay starts from and goes back to.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, MutexGuard};
 
 use super::pages::{Pages, SLACK};
 use super::{
@@ -42,45 +41,30 @@ pub struct Snapshot {
     pub heap_index: Option<u64>,
 }
 
-#[derive(Debug)]
-pub(super) struct Captured {
-    /// Regions with later ids did not exist when it began.
-    last_id: u64,
-    snapshot: Mutex<Snapshot>,
-}
-
-impl Captured {
-    fn snapshot(&self) -> MutexGuard<'_, Snapshot> {
-        self.snapshot.lock().expect("no thread panics with it")
-    }
-}
-
-/// While it lives, each region is copied just before anything first uses it.
-pub struct Capture<'a> {
-    memory: &'a Memory,
-    captured: Arc<Captured>,
-}
-
-impl Capture<'_> {
-    /// The memory as it was when the capture began, as far as it has been used since.
-    pub fn finish(self) -> Snapshot {
-        std::mem::take(&mut self.captured.snapshot())
-    }
-}
-
-impl Drop for Capture<'_> {
-    fn drop(&mut self) {
-        let captures = &mut self.memory.state_mut().captures;
-        captures.retain(|other| !Arc::ptr_eq(other, &self.captured));
-    }
-}
-
 impl Entry {
-    /// The place and the length of each page.
+    /// The place and the length of a page.
+    fn page(&self, number: usize) -> (*mut u8, usize) {
+        let at = (number * PAGE) as u64;
+        assert!(at < self.region.size);
+        let len = PAGE.min((self.region.size - at) as usize);
+        (self.host.plus(at).0, len)
+    }
+
     fn pages(&self) -> impl Iterator<Item = (*mut u8, usize)> {
-        let size = self.region.size;
-        let page = move |at: u64| (self.host.plus(at).0, PAGE.min((size - at) as usize));
-        (0..size).step_by(PAGE).map(page)
+        (0..self.region.size.div_ceil(PAGE as u64)).map(|number| self.page(number as usize))
+    }
+
+    pub(super) fn copy_page(&self, number: usize) -> Page {
+        let (start, len) = self.page(number);
+        // SAFETY: the page is in a live region.
+        unsafe {
+            (!holds(start, &ZEROS[..len])).then(|| {
+                let mut page = Arc::<[u8]>::new_uninit_slice(len);
+                let bytes = Arc::get_mut(&mut page).expect("it is new");
+                start.copy_to(bytes.as_mut_ptr().cast(), len);
+                page.assume_init()
+            })
+        }
     }
 
     /// A page that is sure to be as it was in `base`, given the `writes` since.
@@ -104,17 +88,8 @@ impl Entry {
             }
             let old = like.and_then(|like| like.pages.get(number)?.as_ref());
             // SAFETY: the page is in a live region.
-            unsafe {
-                if old.is_some_and(|old| old.len() == len && holds(start, old)) {
-                    return old.cloned();
-                }
-                (!holds(start, &ZEROS[..len])).then(|| {
-                    let mut page = Arc::<[u8]>::new_uninit_slice(len);
-                    let bytes = Arc::get_mut(&mut page).expect("it is new");
-                    start.copy_to(bytes.as_mut_ptr().cast(), len);
-                    page.assume_init()
-                })
-            }
+            let same = old.filter(|old| old.len() == len && unsafe { holds(start, old) });
+            same.cloned().or_else(|| self.copy_page(number))
         };
         Contents {
             region: self.region.clone(),
@@ -131,27 +106,6 @@ unsafe fn holds(start: *const u8, bytes: &[u8]) -> bool {
 }
 
 impl State {
-    pub(super) fn note_use(&self, addresses: Range<u64>) {
-        for captured in &self.captures {
-            // Other threads wait here until the copy is whole.
-            let regions = &mut captured.snapshot().regions;
-            for (&address, entry) in self.regions.range(addresses.clone()) {
-                if entry.region.id <= captured.last_id {
-                    regions
-                        .entry(address)
-                        .or_insert_with(|| entry.contents(None, None));
-                }
-            }
-        }
-    }
-
-    pub(super) fn note_allocation(&self, bytes: u64, address: Option<u64>) {
-        for captured in &self.captures {
-            let allocation = Allocation { bytes, address };
-            captured.snapshot().allocations.push_back(allocation);
-        }
-    }
-
     pub(super) fn allocate_as_dictated(
         &mut self,
         kind: Kind,
@@ -193,23 +147,8 @@ impl State {
 }
 
 impl Memory {
-    fn heap_index_now(&self) -> MutexGuard<'_, Option<u64>> {
+    pub(super) fn heap_index_now(&self) -> MutexGuard<'_, Option<u64>> {
         self.heap_index.lock().expect("no thread panics with it")
-    }
-
-    pub fn capture(&self) -> Capture<'_> {
-        let snapshot = Mutex::new(Snapshot {
-            heap_index: *self.heap_index_now(),
-            ..Snapshot::default()
-        });
-        let state = &mut *self.state_mut();
-        let last_id = state.next_id;
-        let captured = Arc::new(Captured { last_id, snapshot });
-        state.captures.push(captured.clone());
-        Capture {
-            memory: self,
-            captured,
-        }
     }
 
     /// All of it. The pages that have not changed since `like` are shared with that. Where

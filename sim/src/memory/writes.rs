@@ -1,4 +1,5 @@
-//! Where a replay has written, so that checkpoints copy little and searches pass over much.
+//! Where memory has been written, so that recordings and checkpoints copy little, and searches pass
+//! over much.
 //!
 //! A store's window covers only what has been noted, so the first store to anywhere else takes the
 //! slow path and is noted there. Notes start fine, and grow coarser as they grow many.
@@ -6,6 +7,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::MutexGuard;
+use std::sync::atomic::Ordering::SeqCst;
 
 use super::Memory;
 
@@ -55,8 +57,10 @@ impl Writes {
         start..end
     }
 
-    fn note(&mut self, address: u64, bytes: u64) -> Range<u64> {
-        let low_bits = (FINEST << (3 * MOST_STEPS.min(self.notes / NOTES_PER_STEP))) - 1;
+    /// The note covers whole multiples of `least`, which is a power of two.
+    pub(super) fn note(&mut self, address: u64, bytes: u64, least: u64) -> Range<u64> {
+        let steps = MOST_STEPS.min(self.notes / NOTES_PER_STEP);
+        let low_bits = least.max(FINEST << (3 * steps)) - 1;
         self.notes = self.notes.saturating_add(1);
         let last = address.saturating_add(bytes.saturating_sub(1)) | low_bits;
         self.insert(address & !low_bits..last.saturating_add(1))
@@ -78,10 +82,15 @@ impl Memory {
         })
     }
 
-    /// Notes a write, and gives the addresses round it that need no further note.
+    /// Notes a write that is to come, and gives the addresses round it that need no further note.
     #[inline]
     pub(crate) fn note_write(&self, address: u64, bytes: u64) -> Range<u64> {
-        self.writes()
-            .map_or(0..u64::MAX, |mut writes| writes.note(address, bytes))
+        let note = |mut writes: MutexGuard<Writes>| writes.note(address, bytes, FINEST);
+        let noted = self.writes().map_or(0..u64::MAX, note);
+        if !self.is_captured.load(SeqCst) {
+            return noted;
+        }
+        let kept = self.state().keep_originals(address, bytes);
+        noted.start.max(kept.start)..noted.end.min(kept.end)
     }
 }

@@ -187,15 +187,15 @@ impl Record {
     }
 }
 
-/// The CRC-32 of each page of a region, unless it has been freed.
-fn page_sums(memory: &Memory, address: u64, size: u64) -> Option<Vec<u32>> {
-    let mut page = vec![0; size.min(PAGE as u64) as usize];
-    let sum = |at: u64| {
-        let page = &mut page[..(size - at).min(PAGE as u64) as usize];
-        memory.read(address + at, page).ok()?;
-        Some(crc32fast::hash(page))
-    };
-    (0..size).step_by(PAGE).map(sum).collect()
+/// Copies a page into `room`, unless it has been freed.
+fn read_page<'a>(
+    memory: &Memory,
+    address: u64,
+    len: usize,
+    room: &'a mut Vec<u8>,
+) -> Option<&'a [u8]> {
+    room.resize(len, 0);
+    memory.read(address, room).ok().map(|()| &room[..])
 }
 
 fn sum_of(sums: &[u32]) -> u32 {
@@ -206,5 +206,11 @@ fn sum_of(sums: &[u32]) -> u32 {
 
 /// What [`Buffer::checksum`] would be now.
 pub(crate) fn checksum(memory: &Memory, buffer: &Buffer) -> Option<u32> {
-    page_sums(memory, buffer.address, buffer.size).map(|sums| sum_of(&sums))
+    let mut room = Vec::new();
+    let sum = |at: u64| {
+        let len = PAGE.min((buffer.size - at) as usize);
+        read_page(memory, buffer.address + at, len, &mut room).map(crc32fast::hash)
+    };
+    let sums: Option<Vec<_>> = (0..buffer.size).step_by(PAGE).map(sum).collect();
+    sums.map(|sums| sum_of(&sums))
 }

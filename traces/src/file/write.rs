@@ -5,16 +5,18 @@ use std::io::{self, BufWriter, Write};
 
 use serde::Serialize;
 use warpsim_sim::SCHEDULE_VERSION;
-use warpsim_sim::memory::{Contents, Memory, Snapshot};
+use warpsim_sim::memory::{Memory, Original, PAGE, Used};
 
 use super::{
     BLOB, Buffer, FAILURE, FORMAT_VERSION, HEADER, Header, LAUNCH, MAGIC, Order, Pages, Record,
-    page_sums, sum_of,
+    read_page, sum_of,
 };
+
+static ZEROS: [u8; PAGE] = [0; PAGE];
 
 /// What a launch began with.
 pub struct Inputs {
-    pub memory: Snapshot,
+    pub memory: Used,
     /// The type of the elements of the buffer at each address.
     pub elements: HashMap<u64, String>,
 }
@@ -24,6 +26,8 @@ pub struct Writer<W: Write> {
     blobs: u32,
     /// For the buffer last seen at each address: its size, each page's CRC-32, and where replay finds it.
     known: HashMap<u64, (u64, Vec<(u32, Pages)>)>,
+    /// Room for a compressed frame.
+    packed: Vec<u8>,
 }
 
 impl<W: Write> Writer<W> {
@@ -32,6 +36,7 @@ impl<W: Write> Writer<W> {
             out: BufWriter::new(out),
             blobs: 0,
             known: HashMap::new(),
+            packed: Vec::new(),
         };
         writer.out.write_all(MAGIC)?;
         writer.out.write_all(&FORMAT_VERSION.to_le_bytes())?;
@@ -45,25 +50,32 @@ impl<W: Write> Writer<W> {
 
     /// Stores bytes, and gives the number to name them by.
     pub fn blob(&mut self, bytes: &[u8]) -> io::Result<u32> {
-        self.frame(BLOB, bytes)?;
+        self.summed_blob(bytes, None)
+    }
+
+    fn summed_blob(&mut self, bytes: &[u8], sum: Option<u32>) -> io::Result<u32> {
+        self.frame(BLOB, bytes, sum)?;
         self.blobs += 1;
         Ok(self.blobs - 1)
     }
 
-    /// Adds a launch. `after` is the memory that it left, if replay should leave the same.
+    /// Adds a launch, given the memory as it left it. If that `is_settled`, replay should leave the same.
     pub fn launch(
         &mut self,
         mut record: Record,
         inputs: &Inputs,
-        after: Option<&Memory>,
+        memory: &Memory,
+        is_settled: bool,
     ) -> io::Result<()> {
         let allocations = inputs.memory.allocations.iter();
         record.allocations = allocations.map(|it| (it.bytes, it.address)).collect();
         record.heap_index = inputs.memory.heap_index;
-        for contents in inputs.memory.regions.values() {
-            let mut buffer = self.buffer(contents, after, record.order == Order::Canonical)?;
-            buffer.element = inputs.elements.get(&buffer.address).cloned();
-            record.buffers.push(buffer);
+        let repeatable = record.order == Order::Canonical;
+        for original in inputs.memory.regions.values() {
+            if let Some(mut buffer) = self.buffer(original, memory, is_settled, repeatable)? {
+                buffer.element = inputs.elements.get(&buffer.address).cloned();
+                record.buffers.push(buffer);
+            }
         }
         self.json(LAUNCH, &record)
     }
@@ -73,25 +85,32 @@ impl<W: Write> Writer<W> {
         self.json(FAILURE, &text)
     }
 
-    /// Later launches count on what this one leaves only if it is `repeatable`.
+    /// Later launches count on what this one leaves only if it is `repeatable`. There is no buffer
+    /// if another thread has freed it meanwhile.
     fn buffer(
         &mut self,
-        Contents { region, pages }: &Contents,
-        after: Option<&Memory>,
+        Original { region, copies }: &Original,
+        memory: &Memory,
+        is_settled: bool,
         repeatable: bool,
-    ) -> io::Result<Buffer> {
+    ) -> io::Result<Option<Buffer>> {
         let old = self.known.remove(&region.address);
         let old = old.filter(|old| old.0 == region.size).unwrap_or_default().1;
-        let (mut found, mut runs) = (Vec::new(), Vec::new());
-        for (number, page) in pages.iter().enumerate() {
-            let len = (region.size as usize - number * super::PAGE).min(super::PAGE);
-            let sum = page
-                .as_deref()
-                .map_or_else(|| zeros_sum(len), crc32fast::hash);
-            let source = match (page, old.get(number)) {
-                (None, _) => Pages::Zeros(1),
-                (_, Some(&(known, source))) if known == sum && source != Pages::Zeros(1) => source,
-                (Some(page), _) => Pages::Stored(self.blob(page)?, 1),
+        let (mut found, mut runs, mut sums) = (Vec::new(), Vec::new(), Vec::new());
+        let mut room = Vec::new();
+        for (number, at) in (0..region.size).step_by(PAGE).enumerate() {
+            let zeros = &ZEROS[..PAGE.min((region.size - at) as usize)];
+            let now = read_page(memory, region.address + at, zeros.len(), &mut room);
+            let copy = copies.get(&number);
+            let Some(page) = copy.map(|it| it.as_deref().unwrap_or(zeros)).or(now) else {
+                return Ok(None);
+            };
+            let sum = crc32fast::hash(page);
+            sums.push(now.map(|now| copy.map_or(sum, |_| crc32fast::hash(now))));
+            let source = match old.get(number) {
+                _ if page == zeros => Pages::Zeros(1),
+                Some(&(known, source)) if known == sum && source != Pages::Zeros(1) => source,
+                _ => Pages::Stored(self.summed_blob(page, Some(sum))?, 1),
             };
             found.push((sum, source));
             match (runs.last_mut(), source) {
@@ -105,7 +124,7 @@ impl<W: Write> Writer<W> {
                 _ => runs.push(source),
             }
         }
-        let sums = after.and_then(|memory| page_sums(memory, region.address, region.size));
+        let sums = Option::<Vec<_>>::from_iter(sums).filter(|_| is_settled);
         let changed = sums
             .as_ref()
             .is_none_or(|sums| sums.iter().ne(found.iter().map(|it| &it.0)));
@@ -119,7 +138,7 @@ impl<W: Write> Writer<W> {
             }
             self.known.insert(region.address, (region.size, found));
         }
-        Ok(Buffer {
+        Ok(Some(Buffer {
             address: region.address,
             size: region.size,
             kind: region.kind,
@@ -129,32 +148,29 @@ impl<W: Write> Writer<W> {
             pages: runs,
             checksum: sums.as_deref().map(sum_of),
             changed,
-        })
+        }))
     }
 
     fn json(&mut self, kind: u32, value: &impl Serialize) -> io::Result<()> {
-        self.frame(kind, &serde_json::to_vec(value)?)?;
+        self.frame(kind, &serde_json::to_vec(value)?, None)?;
         self.out.flush()
     }
 
-    fn frame(&mut self, kind: u32, bytes: &[u8]) -> io::Result<()> {
+    /// `sum` is the CRC-32 of the bytes, if that is known.
+    fn frame(&mut self, kind: u32, bytes: &[u8], sum: Option<u32>) -> io::Result<()> {
         let length = u32::try_from(bytes.len()).map_err(|_| io::ErrorKind::FileTooLarge)?;
-        let packed = lz4_flex::block::compress(bytes);
-        let stored = if packed.len() < bytes.len() {
-            &packed
-        } else {
-            bytes
+        let most = lz4_flex::block::get_maximum_output_size(bytes.len());
+        self.packed.resize(most.max(self.packed.len()), 0);
+        let packed = lz4_flex::block::compress_into(bytes, &mut self.packed);
+        let (stored, sum) = match packed.map_err(io::Error::other)? {
+            packed if packed < bytes.len() => (&self.packed[..packed], None),
+            _ => (bytes, sum),
         };
-        let head =
-            [kind, stored.len() as u32, length, crc32fast::hash(stored)].map(u32::to_le_bytes);
+        let sum = sum.unwrap_or_else(|| crc32fast::hash(stored));
+        let head = [kind, stored.len() as u32, length, sum].map(u32::to_le_bytes);
         self.out.write_all(head.as_flattened())?;
         self.out
             .write_all(&crc32fast::hash(head.as_flattened()).to_le_bytes())?;
         self.out.write_all(stored)
     }
-}
-
-fn zeros_sum(len: usize) -> u32 {
-    static ZEROS: [u8; super::PAGE] = [0; super::PAGE];
-    crc32fast::hash(&ZEROS[..len])
 }
