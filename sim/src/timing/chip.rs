@@ -40,6 +40,8 @@ pub(super) struct Setup<'a> {
     pub job: &'a Job<'a>,
     pub model: &'a Model,
     pub costs: Vec<Cost>,
+    /// The counters that some instruction does not wait down to zero.
+    pub partial: u8,
     pub clock_mhz: u32,
     /// In each multiprocessor.
     pub schedulers: usize,
@@ -93,10 +95,12 @@ impl Chip {
         if self.now > NEVER / 2 {
             (self.now, self.memory) = (0, Hierarchy::new(&self.model, self.clock_mhz));
         }
+        let costs = costs::of(program, &self.model, self.schedulers);
         let setup = Setup {
             job,
             model: &self.model,
-            costs: costs::of(program, &self.model, self.schedulers),
+            partial: costs.iter().fold(0, |all, cost| all | cost.partial()),
+            costs,
             clock_mhz: self.clock_mhz,
             schedulers: self.schedulers as usize,
             residents: (launch.resident_blocks / launch.multiprocessors.max(1)).max(1),

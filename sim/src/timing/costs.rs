@@ -33,6 +33,14 @@ pub(super) struct Cost {
     pub constant_line: Option<u32>,
 }
 
+impl Cost {
+    /// The counters that it waits for, but not down to zero.
+    pub fn partial(&self) -> u8 {
+        let above = (self.most.iter()).rfold(0, |above, &most| above << 1 | u8::from(most != 0));
+        self.awaited & above
+    }
+}
+
 pub(super) fn of(program: &Program, model: &Model, schedulers: u32) -> Vec<Cost> {
     let classes: Vec<_> = (program.instructions.iter())
         .map(|instruction| classify::class(program, instruction))

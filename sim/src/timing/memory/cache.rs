@@ -1,5 +1,6 @@
 //! The tags of a set-associative cache whose lines have four sectors.
 
+use crate::memory::racy::prefetch;
 use crate::timing::time::Time;
 
 const WAYS: usize = 8;
@@ -62,7 +63,9 @@ impl Cache {
     #[inline]
     pub fn prefetch(&mut self, number: u64) {
         let set = self.set(number);
-        std::hint::black_box([set[0][0], set[WAYS / 2][0], set[WAYS - 1][1]]);
+        for word in [&set[0][0], &set[WAYS / 2][0], &set[WAYS - 1][1]] {
+            prefetch(std::ptr::from_ref(word).cast());
+        }
     }
 
     /// When a line's last fill arrives, if the line is there.

@@ -6,6 +6,7 @@ use super::patterns::{Banking, add_run, coalesce, repeats};
 use super::{Kind, Piece};
 use crate::AccessKind;
 use crate::ir::{Access, BLOCK_STRIDE, LOCAL_WINDOW, SHARED_WINDOW, Space};
+use crate::memory::racy::prefetch;
 use crate::observer::{Observer, ProductSize, Site};
 use crate::simd::lanes_of;
 use crate::timing::costs::BANK_STRIDE;
@@ -51,8 +52,9 @@ pub(in crate::timing) struct Event {
 pub(in crate::timing) struct Trail {
     pub events: Vec<Event>,
     pub pieces: Vec<Piece>,
-    /// How many events have been played.
+    /// How many of each have been played.
     pub played: usize,
+    pub pieces_played: usize,
     shared: Shared,
     /// The warp's block in its cluster, and where its stack is among global addresses.
     rank: u64,
@@ -66,6 +68,7 @@ impl Trail {
             events: Vec::new(),
             pieces: Vec::new(),
             played: 0,
+            pieces_played: 0,
             shared: shared.clone(),
             rank: rank as u64,
             stack: 2 * LOCAL_WINDOW + number * stack_bytes,
@@ -75,7 +78,16 @@ impl Trail {
     pub fn clear(&mut self) {
         self.events.clear();
         self.pieces.clear();
-        self.played = 0;
+        (self.played, self.pieces_played) = (0, 0);
+    }
+
+    /// Has the host fetch what is played next.
+    #[inline]
+    pub fn prefetch(&self) {
+        for event in self.events[self.played..].iter().take(2) {
+            prefetch(std::ptr::from_ref(event).cast());
+        }
+        prefetch(self.pieces.as_ptr().wrapping_add(self.pieces_played).cast());
     }
 
     fn push(&mut self, site: Site, effect: Effect, from: usize) {

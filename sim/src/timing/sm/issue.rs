@@ -195,7 +195,7 @@ impl Group<'_> {
         };
         while let Some(event) = events.get(played).filter(|event| event.instruction == at) {
             playing.play(event, &mut pieces[event.pieces.clone()]);
-            played += 1;
+            (played, playing.warp.trail.pieces_played) = (played + 1, event.pieces.end);
         }
         let Playing {
             warp,

@@ -107,18 +107,17 @@ impl<'a> Group<'a> {
         self.schedulers
             .iter_mut()
             .for_each(|scheduler| scheduler.look_ahead(end));
+        // The other groups have pushed these out of the host's caches since the last epoch.
+        let near = || self.schedulers.iter().flat_map(Scheduler::near);
+        near().for_each(|number| self.warps[number].prefetch());
+        near().for_each(|number| self.warps[number].prefetch_lists());
         for (cluster, at) in std::mem::take(&mut self.arrivals) {
             self.start(cluster, at)?;
         }
         self.schedulers.iter_mut().for_each(Scheduler::choose);
         loop {
             let times = self.schedulers.iter().map(|scheduler| scheduler.next.0);
-            let first = times
-                .zip(0..)
-                .map(|(time, at)| time << 8 | at)
-                .min()
-                .unwrap_or(u64::MAX);
-            self.next = self.next_signal.min(first >> 8);
+            self.next = times.fold(self.next_signal, Time::min);
             if self.next >= end {
                 self.next = self
                     .schedulers
@@ -129,7 +128,12 @@ impl<'a> Group<'a> {
             } else if self.next == self.next_signal {
                 self.deliver()?;
             } else {
-                self.issue(first as usize & 0xff, counts)?;
+                // Taking a whole cycle at once lets the host overlap the schedulers' work.
+                for scheduler in 0..self.schedulers.len() {
+                    if self.schedulers[scheduler].next.0 == self.next {
+                        self.issue(scheduler, counts)?;
+                    }
+                }
             }
         }
     }
@@ -154,6 +158,7 @@ impl<'a> Group<'a> {
         if self.tickets.is_empty() {
             return;
         }
+        (self.ticketed.iter()).for_each(|&number| self.warps[number].prefetch());
         self.tickets.settle();
         self.ports
             .iter_mut()
@@ -216,8 +221,13 @@ impl<'a> Group<'a> {
                 rank,
                 number: number as u32,
             };
-            self.warps
-                .push(Warp::new(resident, at, (scheduler, slot), trail));
+            self.warps.push(Warp::new(
+                resident,
+                at,
+                (scheduler, slot),
+                trail,
+                setup.partial,
+            ));
         }
         let context = |_| {
             let mut context = Context::new(job);

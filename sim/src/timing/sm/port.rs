@@ -147,6 +147,7 @@ impl Port {
     }
 
     pub fn redeem(&mut self, tickets: &Tickets) {
+        self.filling.iter().for_each(|&line| self.l1.prefetch(line));
         for line in self.filling.drain(..) {
             self.l1
                 .ready(line)

@@ -124,6 +124,11 @@ impl Scheduler {
             .rfold(0, |near, slot| near << 1 | u64::from(slot.ready < horizon));
     }
 
+    /// The warps that are ready before the horizon.
+    pub fn near(&self) -> impl Iterator<Item = usize> {
+        lanes_of(self.near).map(|slot| self.warp(slot))
+    }
+
     /// It issues nothing before this, on either side of the horizon.
     pub fn soonest(&self) -> Time {
         self.slots

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::ir::COUNTERS;
 use crate::machine::{Ending, WarpAt};
+use crate::memory::racy::prefetch;
 use crate::simd::lanes_of;
 use crate::timing::Reason;
 use crate::timing::costs::Cost;
@@ -16,6 +17,10 @@ const MOST_COUNTED: usize = 64;
 
 /// A time to wait for, and what to call the wait.
 pub(super) type Due = (Time, Reason);
+
+fn later(first: Due, second: Due) -> Due {
+    if second.0 > first.0 { second } else { first }
+}
 
 /// What has raised a counter, oldest first. Work lowers it in that order.
 #[derive(Default)]
@@ -49,7 +54,11 @@ pub(super) struct Warp {
     pub has_tickets: bool,
     ticketed: u8,
     pub ending: Option<Ending>,
+    /// The counters that some instruction does not wait down to zero. Only these need a history.
+    partial: u8,
     pub trail: Trail,
+    /// When each other counter is back at zero.
+    cleared: [Due; COUNTERS],
     /// When the work in each of its [queues](crate::ir::Queue) completes, and its stores do.
     pub queues: [Time; 4],
     pub stores: Time,
@@ -64,8 +73,11 @@ impl Warp {
         at: WarpAt,
         (scheduler, slot): (usize, usize),
         trail: Trail,
+        partial: u8,
     ) -> Warp {
         Warp {
+            partial,
+            cleared: Default::default(),
             resident,
             at,
             scheduler,
@@ -92,9 +104,10 @@ impl Warp {
 
     /// Makes it a warp of a block that starts at `now`.
     pub fn start(&mut self, now: Time) {
-        self.counters
-            .iter_mut()
-            .for_each(|counter| counter.0.clear());
+        for counter in lanes_of(self.partial.into()) {
+            self.counters[counter % COUNTERS].0.clear();
+        }
+        self.cleared = Default::default();
         self.groups.clear();
         (self.is_parked, self.since, self.stalled, self.code_line) = (false, now, now, u32::MAX);
         (self.held, self.queues, self.stores) = (Due::default(), [0; 4], 0);
@@ -110,7 +123,14 @@ impl Warp {
     #[inline]
     pub fn raise(&mut self, counters: u8, due: Due, now: Time, tickets: &mut Tickets) {
         self.ticketed |= if is_known(due.0) { 0 } else { counters };
-        for counter in lanes_of(counters.into()) {
+        for counter in lanes_of((counters & !self.partial).into()) {
+            let cleared = &mut self.cleared[counter % COUNTERS];
+            *cleared = match cleared.0 <= now {
+                true => due,
+                false => (tickets.join(due.0, cleared.0), later(*cleared, due).1),
+            };
+        }
+        for counter in lanes_of((counters & self.partial).into()) {
             let Counter(raised) = &mut self.counters[counter % COUNTERS];
             while raised.pop_front_if(|oldest| oldest.0 <= now).is_some() {}
             if raised.len() == MOST_COUNTED
@@ -126,15 +146,15 @@ impl Warp {
     #[inline]
     pub fn awaited(&self, cost: &Cost) -> Due {
         let mut due = Due::default();
-        for counter in lanes_of(cost.awaited.into()) {
+        for counter in lanes_of((cost.awaited & !self.partial).into()) {
+            due = later(due, self.cleared[counter % COUNTERS]);
+        }
+        for counter in lanes_of((cost.awaited & self.partial).into()) {
             let Counter(raised) = &self.counters[counter % COUNTERS];
             let needed = raised
                 .len()
                 .saturating_sub(cost.most[counter % COUNTERS].into());
-            due = raised
-                .iter()
-                .take(needed)
-                .fold(due, |due, &one| if one.0 > due.0 { one } else { due });
+            due = raised.iter().take(needed).copied().fold(due, later);
         }
         due
     }
@@ -146,12 +166,36 @@ impl Warp {
         self.eventful = next.map_or(u32::MAX, |event| event.instruction);
     }
 
+    /// Has the host fetch the warp itself.
+    #[inline]
+    pub fn prefetch(&self) {
+        let start = std::ptr::from_ref(self).cast::<u8>();
+        let size = match self.partial {
+            0 => std::mem::offset_of!(Warp, counters),
+            _ => size_of::<Warp>(),
+        };
+        (0..size)
+            .step_by(64)
+            .for_each(|at| prefetch(start.wrapping_add(at)));
+    }
+
+    /// The same for what it points to.
+    #[inline]
+    pub fn prefetch_lists(&self) {
+        self.trail.prefetch();
+        for counter in lanes_of(self.partial.into()) {
+            let (oldest, _) = self.counters[counter % COUNTERS].0.as_slices();
+            prefetch(oldest.as_ptr().cast());
+        }
+    }
+
     pub fn redeem(&mut self, tickets: &Tickets) {
         for counter in lanes_of(std::mem::take(&mut self.ticketed).into()) {
-            self.counters[counter % COUNTERS]
-                .0
-                .iter_mut()
-                .for_each(|due| tickets.redeem(&mut due.0));
+            tickets.redeem(&mut self.cleared[counter % COUNTERS].0);
+            if self.partial >> counter & 1 != 0 {
+                let Counter(raised) = &mut self.counters[counter % COUNTERS];
+                raised.iter_mut().for_each(|due| tickets.redeem(&mut due.0));
+            }
         }
         let others = self
             .queues
