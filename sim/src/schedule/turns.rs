@@ -22,6 +22,8 @@ const POLL: u64 = READS_PER_TURN / 16;
 /// A block that gives way keeps its state in memory, and some only seem to wait, such as those that
 /// check a flag as they work. So a block's first turn grows by one turn for this many that are paused.
 const PAUSED_PER_TURN: u64 = 4;
+/// Without a bound, a barrier over the whole grid would cost the square of its blocks.
+const MOST_EXTRA_TURNS: u64 = 64;
 /// In this many turns, each warp of a waiting block has read what it waits for.
 const IDLE_ROUNDS: u64 = 16;
 
@@ -138,7 +140,7 @@ impl Turn {
         // A turn that has been spent on is held, so the baton stands still.
         let extra = || {
             if self.first {
-                job.baton.paused.load(Relaxed) / PAUSED_PER_TURN
+                MOST_EXTRA_TURNS.min(job.baton.paused.load(Relaxed) / PAUSED_PER_TURN)
             } else {
                 0
             }
