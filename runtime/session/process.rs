@@ -32,7 +32,22 @@ struct Process {
     journal: Option<File>,
     recorder: Mutex<Option<Arc<Recorder>>>,
     told: Mutex<HashSet<String>>,
+    /// The findings that let their launches go on, which later launches may well repeat.
+    noted: Mutex<HashSet<Identity>>,
     last_failure: Mutex<String>,
+}
+
+/// A finding's kind, its kernel and the addresses of its instructions.
+type Identity = (FindingKind, Option<String>, [Option<u64>; 2]);
+
+fn identity(finding: &Finding) -> Identity {
+    let site = finding.site.as_ref();
+    let instructions = [
+        site.and_then(|it| it.instruction.as_ref()),
+        finding.related.as_ref(),
+    ];
+    let addresses = instructions.map(|it| it.map(|it| it.address));
+    (finding.kind, site.map(|it| it.kernel.clone()), addresses)
 }
 
 /// A launch or a finding, with the process that it belongs to.
@@ -61,6 +76,7 @@ impl Process {
             folder,
             recorder: Mutex::default(),
             told: Mutex::default(),
+            noted: Mutex::default(),
             last_failure: Mutex::default(),
         }
     }
@@ -177,11 +193,14 @@ impl Observer for Process {
                 pid: process::id(),
             }));
         }
-        for finding in outcome.noted.iter().chain(&outcome.finding) {
+        for (at, finding) in outcome.noted.iter().chain(&outcome.finding).enumerate() {
             self.note_down(&Entry::Finding(InProcess {
                 item: finding,
                 pid: process::id(),
             }));
+            if at < outcome.noted.len() && !lock(&self.noted).insert(identity(finding)) {
+                continue;
+            }
             let weight = if finding.kind == FindingKind::Unsupported {
                 Weight::Unsupported
             } else {
@@ -284,6 +303,7 @@ pub fn reload() -> Result {
         super::interrupt::intercept();
     }
     *lock(&PROCESS.settings) = settings.into();
+    lock(&PROCESS.noted).clear();
     let changed = started().map_or(Ok(()), |host| host.change_mode(PROCESS.options()?));
     changed
         .inspect_err(|error| PROCESS.failed(error))

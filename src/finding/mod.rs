@@ -59,7 +59,7 @@ pub struct Finding {
 }
 
 /// The sorts of finding. Each displays, and is written in reports, in kebab case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum FindingKind {

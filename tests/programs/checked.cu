@@ -62,6 +62,11 @@ CASE(race) {
   OK(cudaDeviceSynchronize());
 }
 
+CASE(race_again) {
+  for (int time = 0; time < 2; time++) OK(LAUNCH(racy<<<3, 64>>>(zeros(1))));
+  OK(cudaDeviceSynchronize());
+}
+
 CASE(order) {
   int *order = blank(512);
   OK(LAUNCH(tickets<<<1, 512>>>(zeros(1), order)));

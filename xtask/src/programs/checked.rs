@@ -45,9 +45,17 @@ pub fn check(exec: Exec) -> Result<Vec<Verdict>> {
     let mut verdicts = Vec::from(RUNS.map(|it| (format!("{} {}", it.0, it.1), run(it))));
     verdicts.extend([
         ("--seed".into(), seeds(exec, program)),
+        ("--check race_again".into(), repeats(exec, program)),
         ("--sarif and --suppress".into(), files(exec, program)),
     ]);
     Ok(verdicts)
+}
+
+/// The report has each launch's findings, and each is shown once.
+fn repeats(exec: Exec, program: &Path) -> Result<()> {
+    let ran = exec.run(&[&"--check", &program, &"race_again"])?;
+    let ran = ran.ends(1, &["race"; 4])?;
+    ran.says(&["nothing orders this load"]).map(drop)
 }
 
 fn seeds(exec: Exec, program: &Path) -> Result<()> {
