@@ -1,6 +1,7 @@
 """Modules, launches and reports."""
 
 import ctypes
+import mmap
 import pickle
 import signal
 import subprocess
@@ -30,6 +31,25 @@ def device(module: warpsim.Module) -> warpsim.Device:
 class OnlyDlpack:
     def __init__(self, array: Any) -> None:
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+@pytest.mark.parametrize("count", [3, 100, 2000])
+@pytest.mark.parametrize("gap", [0, 4, 500, 516])
+def test_arrays_beside_a_page_that_cannot_be_read(
+    device: warpsim.Device, module: warpsim.Module, count: int, gap: int
+) -> None:
+    end = 32 * mmap.PAGESIZE
+    arrays = []
+    for _ in "xy":
+        pages = np.frombuffer(mmap.mmap(-1, end + mmap.PAGESIZE), np.uint8)
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(pages.ctypes.data + end), mmap.PAGESIZE, 0) == 0
+        arrays.append(pages[end - gap - 4 * count : end - gap].view(np.float32))
+    x, y = arrays
+    x[:], y[:] = np.arange(count), 1
+    device.launch(module.kernel("saxpy"), count // 64 + 1, 64, x, y, 2.0, count)
+    np.testing.assert_array_equal(y, 2 * np.arange(count) + 1)
+    with pytest.raises(warpsim.Fault, match="out-of-bounds"):
+        device.launch(module.kernel("saxpy"), count // 64 + 1, 64, x, y, 2.0, count + 1)
 
 
 def test_arrays_change_in_place(device: warpsim.Device, module: warpsim.Module) -> None:

@@ -12,9 +12,11 @@ const LONGEST: u64 = 1 << 30;
 /// The most bytes in one access.
 const WIDEST: u32 = 64;
 const WIDEST_WRITE: u64 = 16;
+/// No host has smaller pages.
+const HOST_PAGE: u64 = 4096;
 
-/// A stretch of one memory, as one access sees it. It starts on a multiple of 64, and
-/// [`SLACK`](crate::memory::SLACK) bytes after it can be read.
+/// A stretch of one memory, as one access sees it. It starts where that access would be aligned,
+/// and [`SLACK`](crate::memory::SLACK) bytes after it can be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Window {
     pub start: u64,
@@ -324,20 +326,18 @@ impl Context<'_> {
     ) -> bool {
         let place = self.touch(access.address.space, address, 0, kind);
         let first = place.address & !(LONGEST - 1);
-        let start = place.extent.start.next_multiple_of(64);
-        let start = start.max(first).max(place.noted.start);
-        // What follows the program's own memory may not be readable.
-        let slack = if place.kind == Some(Kind::Registered) {
-            SLACK
-        } else {
-            0
+        let (align, end) = match place.kind {
+            // The program's own memory starts anywhere, and what follows its page may be unreadable.
+            Some(Kind::Registered) => {
+                let readable = place.extent.end.next_multiple_of(HOST_PAGE);
+                let align = access.bytes.next_power_of_two().max(access.align).max(4);
+                (align.into(), place.extent.end.min(readable - SLACK as u64))
+            }
+            _ => (64, place.extent.end),
         };
-        let end = place
-            .extent
-            .end
-            .saturating_sub(slack as u64)
-            .min(first.saturating_add(LONGEST))
-            .min(place.noted.end);
+        let start = place.extent.start.next_multiple_of(align);
+        let start = start.max(first).max(place.noted.start);
+        let end = end.min(first.saturating_add(LONGEST)).min(place.noted.end);
         // What a widened load takes from past the end comes from the slack.
         let needed = if access.bounds == Bounds::FirstByte && !local {
             1
