@@ -184,6 +184,7 @@ impl Type {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn decode(self, bits: u64) -> Number {
         let spare = 64 - 8 * self.size();
         match self {

@@ -57,6 +57,22 @@ pub struct Product {
     pub finish: fn(f64) -> f64,
 }
 
+/// Compiles a loop apart for each usual type. Otherwise converting takes longer than multiplying.
+macro_rules! by_type {
+    ($type:expr, |$name:ident| $work:expr) => {
+        by_type!($type, |$name| $work, F32, F16, Bf16, F64)
+    };
+    ($type:expr, |$name:ident| $work:expr, $($usual:ident),+) => {
+        match $type {
+            $(Type::$usual => {
+                let $name = Type::$usual;
+                $work
+            })+
+            $name => $work,
+        }
+    };
+}
+
 impl Matrices {
     /// The same elements with rows and columns exchanged.
     pub fn transposed(mut self) -> Self {
@@ -79,6 +95,7 @@ impl Matrices {
     }
 
     /// Visits the place of each element of one matrix, a column after another.
+    #[inline(always)]
     fn each(
         &self,
         memory: &Memory,
@@ -97,41 +114,68 @@ impl Matrices {
         let first = (self.address - start) as isize + batch as isize * on;
         for column in 0..columns as isize {
             let top = span.as_ptr().wrapping_offset(first + column * across);
-            (0..rows as isize).for_each(|row| visit(top.wrapping_offset(row * down)));
+            for row in 0..rows as isize {
+                visit(top.wrapping_offset(row * down));
+            }
         }
         Ok(())
     }
 
     fn read(&self, memory: &Memory, which: [usize; 3]) -> Result<Vec<f64>> {
+        by_type!(self.element, |element| self.read_as(element, memory, which))
+    }
+
+    #[inline(always)]
+    fn read_as(&self, element: Type, memory: &Memory, which: [usize; 3]) -> Result<Vec<f64>> {
         let mut values = room(which[0] * which[1])?;
-        self.each(memory, Rights::Read, which, |place| {
-            let mut bytes = [0; 8];
-            // SAFETY: `each` has checked that an element is there.
-            unsafe { place.copy_to(bytes.as_mut_ptr(), self.element.size()) };
-            values.push(self.element.decode(u64::from_le_bytes(bytes)).real());
-        })?;
+        self.each(
+            memory,
+            Rights::Read,
+            which,
+            #[inline(always)]
+            |place| {
+                let mut bytes = [0; 8];
+                // SAFETY: `each` has checked that an element is there.
+                unsafe { place.copy_to(bytes.as_mut_ptr(), element.size()) };
+                values.push(element.decode(u64::from_le_bytes(bytes)).real());
+            },
+        )?;
         Ok(values)
     }
 
-    fn write(
+    fn write(&self, memory: &Memory, which: [usize; 3], values: &[f64]) -> Result {
+        by_type!(self.element, |element| self
+            .write_as(element, memory, which, values))
+    }
+
+    #[inline(always)]
+    fn write_as(
         &self,
+        element: Type,
         memory: &Memory,
         which: [usize; 3],
-        mut values: impl Iterator<Item = f64>,
+        values: &[f64],
     ) -> Result {
-        self.each(memory, Rights::ReadWrite, which, |place| {
-            let value = values.next().expect("there is one for each element");
-            let bits: u64 = match self.element {
-                Type::F16 => f16::from_f32(round_to_odd(value)).to_bits().into(),
-                Type::Bf16 => bf16::from_f32(round_to_odd(value)).to_bits().into(),
-                Type::F32 => (value as f32).to_bits().into(),
-                Type::F64 => value.to_bits(),
-                Type::I8 => value.round_ties_even() as i8 as u64,
-                _ => value as i64 as u64,
-            };
-            // SAFETY: `each` has checked that an element is there.
-            unsafe { place.copy_from(bits.to_le_bytes().as_ptr(), self.element.size()) };
-        })
+        let mut values = values.iter().copied();
+        self.each(
+            memory,
+            Rights::ReadWrite,
+            which,
+            #[inline(always)]
+            |place| {
+                let value = values.next().expect("there is one for each element");
+                let bits: u64 = match element {
+                    Type::F16 => f16::from_f32(round_to_odd(value)).to_bits().into(),
+                    Type::Bf16 => bf16::from_f32(round_to_odd(value)).to_bits().into(),
+                    Type::F32 => (value as f32).to_bits().into(),
+                    Type::F64 => value.to_bits(),
+                    Type::I8 => value.round_ties_even() as i8 as u64,
+                    _ => value as i64 as u64,
+                };
+                // SAFETY: `each` has checked that an element is there.
+                unsafe { place.copy_from(bits.to_le_bytes().as_ptr(), element.size()) };
+            },
+        )
     }
 }
 
@@ -227,8 +271,8 @@ impl Product {
                 .zip(bias)
                 .for_each(|(sum, bias)| *sum += bias);
         }
-        self.d
-            .write(memory, [m, n, batch], sums.into_iter().map(self.finish))
+        sums.iter_mut().for_each(|sum| *sum = (self.finish)(*sum));
+        self.d.write(memory, [m, n, batch], &sums)
     }
 }
 
