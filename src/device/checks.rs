@@ -47,7 +47,7 @@ impl Suppression {
     /// Reads a file of lines `KIND:PATTERN`, where `#` starts a comment.
     pub fn read(path: &Path) -> Result<Vec<Self>> {
         let text = crate::input::text(path, "a file of suppressions", 1)?;
-        let lines = (text.lines())
+        let lines = (text.lines().flat_map(|line| line.split('\r')))
             .map(|line| line.split('#').next().unwrap_or("").trim())
             .zip(1..);
         let parse = |(line, number)| {

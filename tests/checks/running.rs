@@ -135,6 +135,7 @@ fn findings_are_grouped_exported_and_suppressed() {
             0,
         ),
         ("race:count".into(), 0),
+        ("# known\rrace:count\r".into(), 0),
         (format!("race:gallery.cu:{}", at / 10), 1),
         ("uninitialized:count".into(), 1),
         ("rase:count".into(), 2),
