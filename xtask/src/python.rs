@@ -34,10 +34,12 @@ enum Suite {
     Frameworks,
     /// CuPy, Numba, cuda.core and the example for Ray
     Others,
-    /// PyTorch's operators, attention, training and `torch.compile`
+    /// PyTorch's operators, attention, training and `torch.compile`, with `--check`
     Operators,
     /// Triton against its interpreter, the first kernel, a launch, and bulk evaluation
     Speed,
+    /// The time of a transformer's training step, in each mode
+    Training,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -45,7 +47,7 @@ pub fn run(args: &Args) -> Result<()> {
     let run = |words: &str| run_in_workspace(&python, words);
     run("-m pip install -q -r python/tests/requirements.txt")?;
     if args.suites.iter().any(|&suite| suite != Suite::Lint) {
-        run("-m pip install -q --no-deps --force-reinstall .")?;
+        with_package()?;
     }
     if args.suites.iter().any(|&suite| suite >= Suite::Frameworks) {
         run(&format!(
@@ -66,9 +68,17 @@ pub fn run(args: &Args) -> Result<()> {
             ))?;
             run(&format!("{simulated} {OTHERS}"))
         }
-        Suite::Operators => run(&format!("{simulated} {FRAMEWORKS}/operators.py --tb=line")),
+        Suite::Operators => run(&format!("{simulated} {FRAMEWORKS}/operators.py --tb=line --warpsim-check --warpsim-suppress={FRAMEWORKS}/attention.suppress")),
         Suite::Speed => run(&format!("{FRAMEWORKS}/speed.py")),
+        Suite::Training => run(&format!("{FRAMEWORKS}/training.py")),
     })
+}
+
+/// The environment's interpreter, with the package as it now is.
+pub fn with_package() -> Result<PathBuf> {
+    let python = environment()?;
+    run_in_workspace(&python, "-m pip install -q --no-deps --force-reinstall .")?;
+    Ok(python)
 }
 
 /// The interpreter of the environment, which is made on first use.

@@ -6,6 +6,7 @@ mod decode;
 mod exec;
 mod gemm;
 mod growth;
+mod interfaces;
 mod maxwell;
 mod operations;
 mod pocl;
@@ -47,7 +48,8 @@ const OWN_KERNELS: [Entry; 11] = [
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only this kernel, or `shared`, `own`, `varied`, `growth`, `gemm`, `copies`, `operations`, `winograd`,
-    /// `maxwell`, `timed`, `recording`, `debugger`, `checks`, `oclgrind` (only when named), `decode`, `process` or `exec`; may be repeated
+    /// `maxwell`, `timed`, `recording`, `debugger`, `checks`, `decode`, `process` or `exec`; may be repeated.
+    /// `oclgrind` and `interfaces` run only when named
     #[arg(long)]
     kernel: Vec<String>,
     /// Run only this vendor's code
@@ -137,6 +139,7 @@ fn kernels_and_process(args: &Args) -> Result<()> {
             "debugger",
             "checks",
             "oclgrind",
+            "interfaces",
         ])
         .collect();
     for name in &args.kernel {
@@ -192,7 +195,13 @@ fn kernels_and_process(args: &Args) -> Result<()> {
             checks::measure(vendor, varied, args.reps.min(2), None)?;
         }
     }
-    // It takes minutes.
+    // These take minutes.
+    if args.kernel.iter().any(|name| name == "interfaces") {
+        interfaces::measure(&match args.arch.is_empty() {
+            true => vec!["sm_52", "sm_120", "gfx900", "gfx950"],
+            false => args.tables().concat(),
+        })?;
+    }
     if args.kernel.iter().any(|name| name == "oclgrind") {
         let (vendor, source) = (args.vendors()[0], shared_kernels::source()?);
         let shared = all_kernels(vendor)?.take(shared_kernels::KERNELS.len());
