@@ -3,8 +3,10 @@
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
 
+use warpsim::{Device, Launch, Module, Options};
+
 use crate::kernels;
-use crate::sandbox::{Finished, line_of};
+use crate::sandbox::{Finished, line_of, source};
 
 const ALL: [&str; 3] = ["stuck.cubin", "stuck.sm_52.cubin", "stuck.hsaco"];
 const NVIDIA: [&str; 2] = ["stuck.cubin", "stuck.sm_52.cubin"];
@@ -141,4 +143,24 @@ fn a_backtrace_has_inlined_frames_and_calls() {
             .exits(1)
             .says(&format!("racing at {}", place("descend(out, 1)")));
     }
+}
+
+/// The second launch stops before that block starts, in the place that the first one left.
+#[test]
+fn a_backtrace_has_no_calls_of_an_earlier_launch() -> warpsim::Result<()> {
+    let module = Module::open(source("tests/checks/kernels/stuck.cubin"))?;
+    let kernel = module.kernel("second_block_overruns")?;
+    for limit in [None, Some(1)] {
+        let mut options = Options::default();
+        (options.threads, options.checks.limits.instructions) = (1.try_into().ok(), limit);
+        let mut device = Device::new(module.gpu()?, options)?;
+        let (loaded, out) = (device.load(&module)?, device.allocate("out", 4)?);
+        let mut launch = Launch::new([2, 1, 1], [32, 1, 1]).pointer(out);
+        launch.cluster = Some([2, 1, 1]);
+        let finding = device.launch(loaded, &kernel, &launch)?.finding.unwrap();
+        let text = finding.to_string();
+        assert!(text.contains("of block (1, 0, 0)"), "{text}");
+        assert_eq!(text.contains("descend"), limit.is_none(), "{text}");
+    }
+    Ok(())
 }

@@ -270,17 +270,16 @@ impl Block {
         lane: u32,
     ) -> Progress {
         let thread = thread_at(job.launch.block, warp * job.lanes() as u32 + lane);
+        // Until a warp starts, its calls are those of the last one that had its place.
+        let started = Some(&self.warps[warp as usize]).filter(|it| it.next.is_some());
+        let calls = started.map(|it| it.groups.calls.of(lane, instruction, &job.code.program));
         Progress::Found(Box::new(Finding {
             cause,
             instruction,
             block: self.place,
             warp,
             thread,
-            calls: (self.warps[warp as usize].groups.calls).of(
-                lane,
-                instruction,
-                &job.code.program,
-            ),
+            calls: calls.unwrap_or_default(),
         }))
     }
 

@@ -32,6 +32,10 @@ NOINLINE DEVICE int descend(const int *cell, int depth) {
 
 KERNEL overrun(int *out, int depth) { out[0] = descend(out, 2) + descend(out + 1000, depth); }
 
+KERNEL second_block_overruns(int *out) {
+  if (BLOCK_X == 1) out[0] = descend(out + 1000, 5);
+}
+
 KERNEL racing(int *out) {
     if (BLOCK_X == 0) *out = 1;
     else out[1] = descend(out, 1);
