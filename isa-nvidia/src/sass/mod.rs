@@ -23,5 +23,6 @@ pub use instruction::{Instruction, decode};
 pub(crate) use packing::INSTRUCTION_BYTES;
 pub(crate) use row::field::{Field, bits};
 pub use sample::sample;
+pub(crate) use sample::{forms, tries};
 pub(crate) use syntax::is_mnemonic;
 pub use syntax::{SyntaxError, assemble};

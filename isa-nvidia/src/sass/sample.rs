@@ -12,15 +12,27 @@ use super::table;
 /// `random` returns.
 pub fn sample(arch: Arch, per_row: usize, mut random: impl FnMut() -> u64) -> Vec<u128> {
     let mut words = Vec::new();
-    for shapes in forms(arch).map(|form| shapes(arch, form)) {
-        let tries = (0..per_row * 1000).filter_map(|_| {
-            let shape = shapes[random() as usize % shapes.len()];
-            let word = draw(shape, &mut random);
-            shape.read(arch, word, 0).map(|_| word)
-        });
-        words.extend(tries.take(per_row));
+    for form in forms(arch) {
+        let tries = tries(arch, form, &mut random, false).take(per_row * 1000);
+        words.extend(tries.flatten().take(per_row));
     }
     words
+}
+
+/// Random words for a row, with `None` for each that is not valid. `tame` ones are more as compilers
+/// write them: each part of an operand is all zeros or all ones.
+pub(crate) fn tries(
+    arch: Arch,
+    form: &Form,
+    mut random: impl FnMut() -> u64,
+    tame: bool,
+) -> impl Iterator<Item = Option<u128>> {
+    let shapes = shapes(arch, form);
+    std::iter::repeat_with(move || {
+        let shape = shapes[random() as usize % shapes.len()];
+        let word = draw(shape, &mut random, tame);
+        shape.read(arch, word, 0).map(|_| word)
+    })
 }
 
 /// The rows that hold for `arch`.
@@ -35,17 +47,18 @@ fn shapes(arch: Arch, form: &Form) -> Vec<&'static Shape> {
         .collect()
 }
 
-fn draw(shape: &Shape, random: &mut impl FnMut() -> u64) -> u128 {
+fn draw(shape: &Shape, random: &mut impl FnMut() -> u64, tame: bool) -> u128 {
     let mut word = u128::from(random()) << 64 | u128::from(random());
     let mut modifiers = shape.modifiers.clone();
     for (_, operand) in &shape.operands {
         // Zeros, ones and `RZ` have spellings of their own, and uniform bits would seldom find them.
         for field in operand.kind.fields() {
-            word = match random() % 16 {
+            word = match random() % if tame { 8 } else { 16 } {
                 0 | 1 => field.set(word, u64::MAX),
                 2 => field.set(word, 0),
                 3 => field.set(word, 1 << (random() % 32)),
                 4 => operand.idle(word).unwrap_or(word),
+                _ if tame => operand.idle(word).unwrap_or(field.set(word, 0)),
                 _ => word,
             };
         }
