@@ -184,7 +184,7 @@ impl Type {
     }
 
     /// The bits that hold a float's exponent.
-    pub fn exponent_mask(self) -> u64 {
+    pub(crate) fn exponent_mask(self) -> u64 {
         match self.class {
             Class::Float(exponent, fraction, _) => ((1 << exponent) - 1) << fraction,
             _ => 0,
@@ -192,7 +192,7 @@ impl Type {
     }
 
     /// Each of the values in a word, from the lowest.
-    pub fn show_word(self, word: u32) -> String {
+    pub(crate) fn show_word(self, word: u32) -> String {
         let parts = (0..32).step_by(8 * self.bytes as usize);
         match &Vec::from_iter(parts.map(|shift| self.show((word >> shift).into())))[..] {
             [only] => only.clone(),

@@ -45,7 +45,7 @@ impl Control {
     }
 
     /// Reads `wait:read:write:yield:stall`, where barriers count from 1 and the mask is hexadecimal.
-    pub fn from_maxas(text: &str) -> Result<Self, &'static str> {
+    pub(crate) fn from_maxas(text: &str) -> Result<Self, &'static str> {
         let fields = Vec::from_iter(text.split(':'));
         let [waits, read, write, yields, stall] = fields[..] else {
             return Err("expected control codes, such as `--:-:-:-:1`");
@@ -69,7 +69,7 @@ impl Control {
         })
     }
 
-    pub fn to_maxas(self) -> String {
+    pub(crate) fn to_maxas(self) -> String {
         let barrier = |index: Option<u8>| index.map_or('-', |index| char::from(b'1' + index));
         let (read, write) = (barrier(self.read_barrier), barrier(self.write_barrier));
         let waits = format!("{:02x}", self.wait_mask).replace("00", "--");

@@ -16,7 +16,7 @@ const PADDING: u128 = SCHEDULING.set(0x50b0_0000_0007_0f00, 0x7e0);
 
 impl Arch {
     /// What a relative code address counts from, after the instruction's own.
-    pub const fn instruction_bytes(self) -> usize {
+    pub(crate) const fn instruction_bytes(self) -> usize {
         if self.is_maxwell() {
             SHORT_BYTES
         } else {
@@ -25,7 +25,7 @@ impl Arch {
     }
 
     /// A code section's length is a multiple of this.
-    pub const fn code_granule(self) -> usize {
+    pub(crate) const fn code_granule(self) -> usize {
         if self.is_maxwell() {
             BUNDLE_BYTES as usize
         } else {
@@ -50,7 +50,7 @@ impl Arch {
     }
 
     /// The address that compilers give for the instruction at `offset`, and so that of its label.
-    pub const fn label_of(self, offset: u64) -> u64 {
+    pub(crate) const fn label_of(self, offset: u64) -> u64 {
         match self.is_maxwell() && offset % BUNDLE_BYTES == SHORT_BYTES as u64 {
             true => offset - SHORT_BYTES as u64,
             false => offset,

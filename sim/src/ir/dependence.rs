@@ -18,7 +18,7 @@ pub enum Lateness {
 }
 
 impl Lateness {
-    pub fn is_in_turn_with(self, other: Lateness) -> bool {
+    pub(crate) fn is_in_turn_with(self, other: Lateness) -> bool {
         matches!((self, other), (Lateness::Queued(a), Lateness::Queued(b)) if a & b != 0)
     }
 }

@@ -32,7 +32,7 @@ pub enum Matrix {
 
 impl Matrix {
     /// Whether it holds memory until a [queue](super::Queue) lets it complete.
-    pub fn is_asynchronous(&self) -> bool {
+    pub(crate) fn is_asynchronous(&self) -> bool {
         match self {
             Matrix::Product(product) => matches!(product.b, Factor::Shared { .. }),
             Matrix::Tensor(_) => true,

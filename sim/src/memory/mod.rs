@@ -165,7 +165,7 @@ impl Memory {
     }
 
     /// Whether device addresses are valid on the host.
-    pub fn is_unified(&self) -> bool {
+    pub(crate) fn is_unified(&self) -> bool {
         self.claim.is_some()
     }
 

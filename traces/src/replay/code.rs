@@ -71,7 +71,7 @@ impl Line {
         self.source.as_ref().map(Line::place_of)
     }
 
-    pub fn place_of((file, line): &(String, u64)) -> String {
+    pub(crate) fn place_of((file, line): &(String, u64)) -> String {
         format!("{}:{line}", file.rsplit('/').next().unwrap_or(file))
     }
 }
@@ -168,7 +168,7 @@ impl Code {
         found.map_or_else(|| reg.to_string(), |it| it.name.clone())
     }
 
-    pub fn parameter_name(&self, at: usize) -> Option<&str> {
+    pub(crate) fn parameter_name(&self, at: usize) -> Option<&str> {
         let Target {
             module,
             kernel,

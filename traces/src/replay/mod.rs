@@ -161,7 +161,7 @@ impl Player {
         self.divergences.take()
     }
 
-    pub fn check_launch(&self, launch: usize) -> Result<()> {
+    pub(crate) fn check_launch(&self, launch: usize) -> Result<()> {
         match self.trace.launches.len() {
             count if launch < count => Ok(()),
             count => Err(input!(

@@ -141,7 +141,7 @@ impl Timeline {
     }
 
     /// Lowers their budget.
-    pub fn limit_checkpoints(&mut self, bytes: usize) {
+    pub(crate) fn limit_checkpoints(&mut self, bytes: usize) {
         self.checkpoints.limit(bytes);
     }
 
@@ -160,7 +160,7 @@ impl Timeline {
         self.launch.threads_per_block().div_ceil(self.code.lanes())
     }
 
-    pub fn check_warp(&self, WarpId { block, warp }: WarpId) -> Result<()> {
+    pub(crate) fn check_warp(&self, WarpId { block, warp }: WarpId) -> Result<()> {
         match (self.launch.blocks(), self.warps()) {
             (blocks, _) if block >= blocks => Err(input!(
                 "there is no block {block}: the last is {}",
@@ -287,7 +287,7 @@ impl Timeline {
     }
 
     /// The moment of the first checkpoint that `is_late`, or the last moment of all if none is.
-    pub fn first_checkpoint(&self, is_late: impl Fn(&Machine, &Launch) -> bool) -> u64 {
+    pub(crate) fn first_checkpoint(&self, is_late: impl Fn(&Machine, &Launch) -> bool) -> u64 {
         let before = self.checkpoints.latest(|it| !is_late(it, &self.launch));
         let found = self.checkpoints.all.get(before + 1);
         found.map_or(u64::MAX, |it| it.machine.now())
@@ -350,7 +350,7 @@ impl Timeline {
 
     /// The last thing that `step` gives before the moment `before`, moving on as in [`Self::run`].
     /// Nothing is sought before a machine that `is_too_early`. The timeline is left anywhere.
-    pub fn search_back<T>(
+    pub(crate) fn search_back<T>(
         &mut self,
         before: u64,
         is_too_early: impl Fn(&Machine, &Launch) -> bool,
@@ -360,7 +360,7 @@ impl Timeline {
     }
 
     /// The same, passing over stretches that write to none of these ranges of global memory.
-    pub fn search_writes<T>(
+    pub(crate) fn search_writes<T>(
         &mut self,
         mut before: u64,
         addresses: Option<&[Range<u64>]>,
@@ -394,7 +394,10 @@ impl Timeline {
     }
 
     /// Does something that moves it, and comes back.
-    pub fn excursion<T>(&mut self, work: impl FnOnce(&mut Timeline) -> Result<T>) -> Result<T> {
+    pub(crate) fn excursion<T>(
+        &mut self,
+        work: impl FnOnce(&mut Timeline) -> Result<T>,
+    ) -> Result<T> {
         let now = self.now();
         let result = work(self);
         self.seek(now).and(result)
