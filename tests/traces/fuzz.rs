@@ -126,6 +126,25 @@ fn read(file: Vec<u8>) -> bool {
     true
 }
 
+/// Timed replay keeps a place for each block that the GPU could hold.
+#[test]
+fn a_gpu_that_holds_billions_of_blocks_is_refused() {
+    let sandbox = with_matmul(MODULES[1]);
+    sandbox.write("job.toml", two_products("0.5"));
+    sandbox
+        .run("run job.toml --trace t.trace --timing")
+        .exits(0);
+    let original = sandbox.read("t.trace");
+    let mut frames = frames(&original);
+    let last = &mut frames.last_mut().unwrap().1;
+    let mut record: Value = serde_json::from_slice(last).unwrap();
+    record["resident_blocks"] = json!(1u32 << 31);
+    *last = record.to_string().into();
+    sandbox.write("t.trace", seal(&original, &frames));
+    let refused = sandbox.run("trace show t.trace --verify");
+    refused.exits(2).says("GPU is impossible");
+}
+
 #[test]
 fn sealed_damage() {
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());

@@ -16,6 +16,8 @@ use crate::{Error, Result};
 const MOST_EXPANSION: usize = 256;
 /// More than any GPU has.
 const MOST_BYTES: u64 = 1 << 40;
+/// Likewise, the blocks that a multiprocessor holds.
+const MOST_RESIDENTS: u32 = 256;
 const MOST_MULTIPROCESSORS: u32 = 4096;
 
 pub struct Trace {
@@ -151,7 +153,8 @@ fn check(record: &Record, blobs: usize, number: usize) -> Result<(), &'static st
     if record.timing.is_some_and(is_unsound) {
         return Err("a launch's timing is impossible");
     }
-    if record.resident_blocks == 0 || !(1..=MOST_MULTIPROCESSORS).contains(&record.multiprocessors)
+    if !(1..=MOST_MULTIPROCESSORS).contains(&record.multiprocessors)
+        || !(1..=MOST_RESIDENTS * record.multiprocessors).contains(&record.resident_blocks)
     {
         return Err("a launch's GPU is impossible");
     }
