@@ -188,6 +188,10 @@ fn texts() {
             "at most 8 MiB of code",
         ),
         (
+            format!("k:\n{AMD}.zero 0x3f00000\ns_endpgm"),
+            "at most 8 MiB of code",
+        ),
+        (
             format!("{AMD}.rept 9000\n.rept 9000\ns_nop 0\n.endr\n.endr"),
             "repeated at most",
         ),

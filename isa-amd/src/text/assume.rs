@@ -30,8 +30,13 @@ fn instructions(arch: Arch, code: &[u8]) -> impl Iterator<Item = (usize, Instruc
             Table::of(arch),
             code.get(at..).filter(|rest| !rest.is_empty())?,
         );
-        at += length;
-        Some(instruction.map(|instruction| (at - length, instruction)))
+        // Padding repeats one word, maybe millions of times, and the first tells all.
+        let (start, (words, _)) = (at, code[at..].as_chunks::<4>());
+        let repeats = words
+            .iter()
+            .take_while(|&word| length == 4 && *word == words[0]);
+        at += length.max(4 * repeats.count());
+        Some(instruction.map(|instruction| (start, instruction)))
     });
     all.flatten()
 }
