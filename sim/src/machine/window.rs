@@ -15,14 +15,15 @@ const WIDEST_WRITE: u64 = 16;
 /// No host has smaller pages.
 const HOST_PAGE: u64 = 4096;
 
-/// A stretch of one memory, as one access sees it. It starts where that access would be aligned,
-/// and [`SLACK`](crate::memory::SLACK) bytes after it can be read.
+/// A stretch of one memory, as one access sees it. It starts where that access would be aligned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Window {
     pub start: u64,
     pub host: *mut u8,
-    /// The access fits at offsets below this.
+    /// The access fits at offsets below this, and [`SLACK`] bytes from there can be read.
     pub starts: u32,
+    /// It fits below this too, but only its own words can be read.
+    pub tight_starts: u32,
     pub pattern: Pattern,
     /// Whether atomics here may be [held back](super::HeldBack).
     pub holds_back: bool,
@@ -35,6 +36,7 @@ impl Window {
         start: 0,
         host: std::ptr::null_mut(),
         starts: 0,
+        tight_starts: 0,
         pattern: Pattern(0),
         holds_back: false,
         shared_with_host: false,
@@ -326,27 +328,31 @@ impl Context<'_> {
     ) -> bool {
         let place = self.touch(access.address.space, address, 0, kind);
         let first = place.address & !(LONGEST - 1);
-        let (align, end) = match place.kind {
+        let (align, readable) = match place.kind {
             // The program's own memory starts anywhere, and what follows its page may be unreadable.
             Some(Kind::Registered) => {
-                let readable = place.extent.end.next_multiple_of(HOST_PAGE);
                 let align = access.bytes.next_power_of_two().max(access.align).max(4);
-                (align.into(), place.extent.end.min(readable - SLACK as u64))
+                (align.into(), place.extent.end.next_multiple_of(HOST_PAGE))
             }
-            _ => (64, place.extent.end),
+            _ => (64, u64::MAX),
         };
         let start = place.extent.start.next_multiple_of(align);
         let start = start.max(first).max(place.noted.start);
-        let end = end.min(first.saturating_add(LONGEST)).min(place.noted.end);
+        let end = place.extent.end.min(place.noted.end);
+        let end = end.min(first.saturating_add(LONGEST));
         // What a widened load takes from past the end comes from the slack.
         let needed = if access.bounds == Bounds::FirstByte && !local {
             1
         } else {
             access.bytes
         };
-        let Some(last) = end
-            .checked_sub(start.saturating_add(needed.into()))
-            .filter(|_| local == (place.space == Space::Local))
+        // How many offsets there are at which the access fits and `read` bytes can be read.
+        let starts = |read: u64| {
+            let last = end.checked_sub(needed.into())?.min(readable - read);
+            Some(last.checked_sub(start)? as u32 + 1)
+        };
+        let Some(tight_starts) =
+            starts(access.bytes.into()).filter(|_| local == (place.space == Space::Local))
         else {
             return false;
         };
@@ -355,7 +361,8 @@ impl Context<'_> {
             host: place
                 .host
                 .wrapping_add((start - place.extent.start) as usize),
-            starts: last as u32 + 1,
+            starts: starts(SLACK as u64).unwrap_or(0),
+            tight_starts,
             pattern: self.window(index).pattern,
             holds_back: kind == AccessKind::Atomic
                 && place.space == Space::Global

@@ -210,28 +210,75 @@ fn mappings_alias_span_and_obey_their_rights() {
     memory.free(start).unwrap();
 }
 
-#[test]
-fn a_kernel_reads_registered_memory_to_its_last_byte_and_no_further() {
-    let (memory, page) = (Memory::new(1 << 20), 1 << 16);
+const PAGE: u64 = 1 << 16;
+
+/// Registers all but the first word of a page that an unreadable one follows, and gives its end.
+fn register_guarded(memory: &Memory) -> u64 {
+    let page = PAGE as usize;
     let (rights, flags) = (
         libc::PROT_READ | libc::PROT_WRITE,
         libc::MAP_PRIVATE | libc::MAP_ANON,
     );
     // SAFETY: new pages, which are never unmapped. A read of the second would end the test.
-    let end = unsafe {
+    unsafe {
         let start = libc::mmap(std::ptr::null_mut(), 2 * page, rights, flags, -1, 0).cast::<u8>();
         assert_eq!(
             libc::mprotect(start.add(page).cast(), page, libc::PROT_NONE),
             0
         );
         memory
-            .register(start.add(4), page as u64 - 4, Rights::ReadWrite, "host")
+            .register(start.add(4), PAGE - 4, Rights::ReadWrite, "host")
             .unwrap();
         assert!(memory.register(start, 8, Rights::Read, "again").is_err());
         start.add(page) as u64
+    }
+}
+
+#[test]
+fn every_shape_of_access_reaches_the_end_of_registered_memory() {
+    let memory = Memory::new(1 << 20);
+    let end = register_guarded(&memory);
+    let buffer = memory.allocate(512, "buffer").unwrap();
+    let tail = Vec::from_iter((0..1024).map(|at| (at % 251) as u8));
+    memory.write(end - 1024, &tail).unwrap();
+    let [from, to] = [Reg::Vector(5), Reg::Vector(6)];
+    let times = |by: usize, dst| {
+        let table = memory.allocate(128, "offsets").unwrap();
+        let offsets = Vec::from_iter((0..32).map(|lane| lane * by as u32));
+        memory.write(table, &to_bytes(&offsets)).unwrap();
+        load(words_at(table), dst)
     };
+    for bytes in [1, 2, 4, 8, 12, 16] {
+        for (stride, spare) in [0, bytes, 2 * bytes].map(|it| [(it, 0), (it, 1)]).concat() {
+            let span = 31 * stride + bytes + spare;
+            let access = |lane: Reg, base| Access {
+                align: 1,
+                ..plain(Space::Global, lane.into(), base, bytes as u8)
+            };
+            let ops = [
+                times(stride, from),
+                times(bytes, to),
+                load(access(from, end - span as u64), WORD),
+                store(access(to, buffer), WORD),
+            ];
+            run(&memory, 2, &ops).unwrap();
+            let lane = |lane: usize| &tail[1024 - span + lane * stride..][..bytes];
+            let expected = Vec::from_iter((0..32).flat_map(lane).copied());
+            assert_eq!(
+                to_bytes(&read_words(&memory, buffer, 8 * bytes)),
+                expected,
+                "{bytes} bytes, {stride} apart, {spare} from the end"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_kernel_reads_registered_memory_to_its_last_byte_and_no_further() {
+    let memory = Memory::new(1 << 20);
+    let end = register_guarded(&memory);
     let (buffer, words) = numbers(&memory);
-    for at in [end - 128, end - 4096, end - page as u64 + 4] {
+    for at in [end - 128, end - 4096, end - PAGE + 4] {
         assert_eq!(kernel_copy(&memory, at, buffer), Ok(()));
         memory.fill(buffer, &[0], 128).unwrap();
         assert_eq!(kernel_copy(&memory, buffer, at), Ok(()));

@@ -44,6 +44,7 @@ fn fetch<S: Simd, const W: usize, const SIZE: u8>(
         for start in &mut starts {
             *start &= !(size - 1);
         }
+        let has_slack = starts.iter().all(|&start| start < at.with_slack);
         let spread = Row::<S, W>::by_vector(starts);
         let near = Row::<S, W>::from_fn(|lane| at.offsets[lane].wrapping_sub(spread[lane]));
         let reach = Row::<S, W>::from_fn(|lane| {
@@ -51,14 +52,25 @@ fn fetch<S: Simd, const W: usize, const SIZE: u8>(
         });
         macro_rules! within {
             ($vectors:literal) => {
-                if !reach.any(!($vectors * size - 1), mask) {
-                    return deliver::<S, W, SIZE>(step, at, first, words, #[inline(always)] |vector, word| {
-                        let start = at.base.wrapping_add(starts[vector] as usize);
-                        // SAFETY: `start` is in the window, and every window has slack after it.
-                        let table = |part: usize| unsafe { S::read(start.add(part * size as usize)) };
-                        let offsets = Row::<S, W>::from_fn(|lane| near[lane].wrapping_add(4 * word as u32));
-                        Row::<S, W>::pick($vectors, table, offsets.vector(vector))
-                    });
+                if !reach.any(!($vectors * size - 1), mask) && has_slack {
+                    return deliver::<S, W, SIZE>(
+                        step,
+                        at,
+                        first,
+                        words,
+                        #[inline(always)]
+                        |vector, word| {
+                            let start = at.base.wrapping_add(starts[vector] as usize);
+                            let table = |part: usize| {
+                                // SAFETY: `start` is in the window, and has slack after it.
+                                unsafe { S::read(start.add(part * size as usize)) }
+                            };
+                            let offsets = Row::<S, W>::from_fn(|lane| {
+                                near[lane].wrapping_add(4 * word as u32)
+                            });
+                            Row::<S, W>::pick($vectors, table, offsets.vector(vector))
+                        },
+                    );
                 }
             };
         }
@@ -76,7 +88,7 @@ fn fetch<S: Simd, const W: usize, const SIZE: u8>(
         words,
         #[inline(always)]
         |vector, word| {
-            // SAFETY: each active lane's words are in the window, or for part of a word, its slack.
+            // SAFETY: each active lane's words are in the window. A part of a word is on that word's page.
             unsafe {
                 S::gather(
                     at.base.add(4 * word),
@@ -117,7 +129,7 @@ handler! {
         let base = u64::from(step.scalar(LANE)) | u64::from(step.scalar(LANE + 1)) << 32;
         let offset = base.wrapping_add(uniform(&step)).wrapping_sub(window.start);
         let offset = if KIND == WIDE { offset } else { (offset as u32).into() };
-        if offset >= window.starts.into() || offset as u8 & op.low_bits != 0  {
+        if offset >= window.tight_starts.into() || offset as u8 & op.low_bits != 0  {
             return step.hand_to::<Miss<KIND>>(mask);
         }
         for (word, &dst) in step.registers()[..usize::from(op.bytes / 4)].iter().enumerate() {

@@ -233,6 +233,8 @@ fn extended<const SIZE: u8>(word: u32, bytes: u8, offset: u32) -> u32 {
 struct Located<S: Simd, const W: usize> {
     base: *mut u8,
     offsets: Row<S, W>,
+    /// At offsets below this, [`SLACK`](crate::memory::SLACK) bytes can be read.
+    with_slack: u32,
 }
 
 /// For each vector, the first active lane of `row`, or 0 if it has none.
@@ -268,7 +270,7 @@ fn locate_aligned<S: Simd, const W: usize, const KIND: u8>(
     for lane in 0..W {
         let (offset, high) = plus(own_part::<S, W, KIND>(step, lane), shift);
         // Windows are short, so an offset outside makes itself or the room left negative.
-        let room = window.starts.wrapping_sub(1).wrapping_sub(offset);
+        let room = window.tight_starts.wrapping_sub(1).wrapping_sub(offset);
         wrong[lane] =
             (offset | room & SIGN) & (SIGN | low_bits) | if is_wide(KIND) { high } else { 0 };
         let interleaved =
@@ -278,10 +280,14 @@ fn locate_aligned<S: Simd, const W: usize, const KIND: u8>(
     if wrong.any(!0, step.mask) {
         return None;
     }
-    let base = if KIND == LOCAL {
-        step.context().local
+    let (base, with_slack) = if KIND == LOCAL {
+        (step.context().local, u32::MAX)
     } else {
-        window.host
+        (window.host, window.starts)
     };
-    Some(Located { base, offsets })
+    Some(Located {
+        base,
+        offsets,
+        with_slack,
+    })
 }

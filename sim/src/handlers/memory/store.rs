@@ -21,7 +21,7 @@ handler! {
             let origins = Row::<S, W>::from_fn(|lane| at.offsets[lane].wrapping_sub(4 * (numbers[lane] % S::LANES as u32)));
             let starts = leaders(&origins, mask);
             let spread = Row::<S, W>::by_vector(starts);
-if !Row::<S, W>::from_fn(|lane| origins[lane] ^ spread[lane]).any(!0, mask) {
+            if !Row::<S, W>::from_fn(|lane| origins[lane] ^ spread[lane]).any(!0, mask) {
                 for word in 0..words {
                     let data = step.source(DATA + word);
                     for (vector, &start) in starts.iter().enumerate().take(W / S::LANES) {

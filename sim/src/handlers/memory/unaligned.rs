@@ -26,8 +26,8 @@ handler! {
             for word in 0..words {
                 let place = at.base.wrapping_add(at.offsets[lane] as usize + 4 * word);
                 if let Some(signed) = signed {
-                    // SAFETY: the lane is in the window, and any bytes past it in its slack.
-                    let bytes = [0, 1, 2, 3].map(|at| unsafe { racy::read_byte(place.add(at)) });
+                    // SAFETY: the lane is in the window.
+                    let bytes = [0, 1, 2, 3].map(|at| unsafe { racy::read_byte(place.add(at.min(size - 1))) });
                     step.row_mut(op.dst[word])[lane] = extend(u32::from_le_bytes(bytes), 8 * size as u32, signed);
                 } else {
                     for (at, &byte) in step.lane(DATA + word, lane).to_le_bytes()[..size].iter().enumerate() {
