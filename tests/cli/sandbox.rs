@@ -103,7 +103,8 @@ impl Finished {
 
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
-        assert_eq!(self.0.status.code(), Some(status), "{}", self.stderr());
+        let ended = self.0.status;
+        assert_eq!(ended.code(), Some(status), "{ended}\n{}", self.stderr());
         self
     }
 

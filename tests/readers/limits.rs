@@ -192,6 +192,14 @@ fn texts() {
             "at most 8 MiB of code",
         ),
         (
+            format!("k:\n{AMD}.fill 0x7e0000, 8, 0x7e000280\ns_endpgm"),
+            "`k` has more",
+        ),
+        (
+            format!("{AMD}.globl g\ng:\n.fill 0xfc0000, 4, 0xd1000000\ns_endpgm"),
+            "`g` has more",
+        ),
+        (
             format!("{AMD}.rept 9000\n.rept 9000\ns_nop 0\n.endr\n.endr"),
             "repeated at most",
         ),

@@ -94,6 +94,15 @@ fn damaged(cause: impl std::fmt::Display) -> Error {
     invalid(format!("the code object is cut short or damaged: {cause}"))
 }
 
+pub(crate) fn check_code_size(function: &str, bytes: u64) -> Result<(), Error> {
+    if bytes > MAX_CODE {
+        return Err(invalid(format!(
+            "a function has at most 8 MiB of code, and `{function}` has more"
+        )));
+    }
+    Ok(())
+}
+
 /// The processor that a code object runs on, if it is one that is simulated.
 pub fn target(file: &[u8]) -> Result<String, Error> {
     let header = FileHeader64::<LE>::parse(file).map_err(damaged)?;
@@ -135,13 +144,10 @@ impl CodeObject {
             !name.ends_with(".kd") && !name.starts_with("__hip_cuid_")
         });
         object.settle_functions();
-        let mut functions = object.functions.iter();
-        match functions.find(|it| it.range.end - it.range.start > MAX_CODE) {
-            Some(Symbol { name, .. }) => Err(invalid(format!(
-                "a function has at most 8 MiB of code, and `{name}` has more"
-            ))),
-            None => Ok(object),
+        for Symbol { name, range } in &object.functions {
+            check_code_size(name, range.end - range.start)?;
         }
+        Ok(object)
     }
 
     /// Makes [`CodeObject::functions`] cover the code, whatever symbols the file lacks or repeats.

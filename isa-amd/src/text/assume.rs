@@ -3,17 +3,19 @@
 //! What a wave starts with is read off the code, by the order in which LLVM hands out SGPRs. The
 //! user hears what was assumed.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use object::elf;
 
-use super::Pass;
 use super::cursor::Result;
 use super::descriptor::Settings;
 use super::sections::Kind;
 use super::symbols::{Value as Place, is_made_up};
+use super::{Pass, nowhere};
 use crate::Arch;
 use crate::encoding::{Format, Instruction, Value, decode};
+use crate::object::check_code_size;
 use crate::table::{Action, Role, Table};
 
 /// Kernels start at multiples of this, as does the code after a header that loads preloaded arguments.
@@ -171,17 +173,21 @@ impl Usage {
 
 impl<'a> Pass<'a> {
     /// The code from `start` up to `end`, in the order of its addresses.
-    fn code_between(&self, start: i64, end: i64) -> Vec<u8> {
+    fn code_between(&self, start: i64, end: i64) -> Cow<'_, [u8]> {
         let mut sections: Vec<_> = self.sections.of_kind(Kind::Code).collect();
         sections.sort_by_key(|section| section.0);
-        let part = |(address, section): (u64, &super::sections::Section)| {
+        let parts = sections.into_iter().map(|(address, section)| {
             let [from, to] = [start, end].map(|at| {
                 at.saturating_sub(address as i64)
                     .clamp(0, section.size as i64) as usize
             });
-            section.bytes[from..to.max(from)].to_vec()
-        };
-        sections.into_iter().flat_map(part).collect()
+            &section.bytes[from..to.max(from)]
+        });
+        let parts: Vec<_> = parts.filter(|part| !part.is_empty()).collect();
+        match parts[..] {
+            [only] => only.into(),
+            _ => parts.concat().into(),
+        }
     }
 
     /// Describes the kernels if the text does not, and gives the warnings.
@@ -197,6 +203,20 @@ impl<'a> Pass<'a> {
         if first.is_none() || !self.descriptors.is_empty() && !is_listing {
             return Ok(Vec::new());
         }
+        let mut labels = self.symbols.places();
+        labels.retain(|(at, name, _)| at.section.is_some_and(is_code) && !is_made_up(name));
+        labels.sort_by_key(|label| self.sections.address(label.0));
+        let entries: Vec<_> = labels.iter().filter(|label| label.2.is_entry()).collect();
+        let starts = entries.iter().map(|entry| self.sections.address(entry.0));
+        let bounds: Vec<_> = starts.chain([i64::MAX]).collect();
+        // One `.fill` makes more code than can be decoded quickly, so sizes are checked first.
+        let lead = labels.first().filter(|label| !label.2.is_entry());
+        let names = std::iter::once(lead.map_or(Kind::Code.name(), |label| label.1));
+        let mut start = 0;
+        for (name, &end) in names.chain(entries.iter().map(|it| it.1)).zip(&bounds) {
+            check_code_size(name, self.code_between(start, end).len() as u64).map_err(nowhere)?;
+            start = end;
+        }
         let all = Usage::of(instructions(self.arch, &self.code_between(0, i64::MAX)));
         let mut warnings = Vec::new();
         if is_listing && all.reads_its_address {
@@ -205,17 +225,8 @@ impl<'a> Pass<'a> {
         if !self.descriptors.is_empty() {
             return Ok(warnings);
         }
-        let mut labels = self.symbols.places();
-        labels.retain(|(at, name, _)| at.section.is_some_and(is_code) && !is_made_up(name));
-        labels.sort_by_key(|label| self.sections.address(label.0));
-        let entries: Vec<_> = labels.iter().filter(|label| label.2.is_entry()).collect();
-        let ends = entries
-            .iter()
-            .skip(1)
-            .map(|next| self.sections.address(next.0))
-            .chain([i64::MAX]);
         let mut kernels = Vec::new();
-        for (&&(at, name, _), end) in entries.iter().zip(ends) {
+        for (&&(at, name, _), &end) in entries.iter().zip(&bounds[1..]) {
             let start = self.sections.address(at);
             let usage = Usage::of(instructions(self.arch, &self.code_between(start, end)));
             if usage.ends && (!is_listing || start % ENTRY_ALIGN as i64 == 0) {

@@ -1,5 +1,7 @@
 //! Writes what has been assembled as a linked code object, which is an ELF shared library.
 
+use std::borrow::Cow;
+
 use object::write::elf::{
     FileHeader, ProgramHeader, Rel, SectionHeader, SectionIndex, Sym, Writer,
 };
@@ -8,17 +10,17 @@ use warpsim_sim::module::Error;
 
 use super::Pass;
 use super::descriptor::ATTRIBUTES;
-use super::sections::{Kind, MAX_BYTES, NOP, PAGE};
+use super::sections::{Kind, MAX_BYTES, NOP, PAGE, extend_repeating};
 use super::symbols::Attributes;
 use crate::object::{NT_AMDGPU_METADATA, OSABI_AMDHSA, Relocation};
 
 /// All the sections of one kind, which are a segment too.
-struct Output {
+struct Output<'a> {
     kind: Kind,
     address: u64,
     size: u64,
     align: u64,
-    bytes: Vec<u8>,
+    bytes: Cow<'a, [u8]>,
 }
 
 struct Symbol {
@@ -29,7 +31,7 @@ struct Symbol {
 }
 
 impl Pass<'_> {
-    fn output(&self, kind: Kind) -> Option<Result<Output, Error>> {
+    fn output(&self, kind: Kind) -> Option<Result<Output<'_>, Error>> {
         let sections = self.sections.of_kind(kind);
         let address = sections.clone().map(|(address, _)| address).min()?;
         let size = sections
@@ -38,8 +40,8 @@ impl Pass<'_> {
             .max()?
             - address;
         let align = sections.clone().map(|(_, section)| section.align).max()?;
-        let mut bytes = match kind {
-            Kind::Zeros => Vec::new(),
+        let bytes = match (kind, &Vec::from_iter(sections)[..]) {
+            (Kind::Zeros, _) => Cow::default(),
             _ if size > MAX_BYTES => {
                 return Some(Err(Error::Invalid(format!(
                     "`{}` spans over {} MiB",
@@ -47,13 +49,18 @@ impl Pass<'_> {
                     MAX_BYTES >> 20
                 ))));
             }
-            Kind::Code => NOP.into_iter().cycle().take(size as usize).collect(),
-            _ => vec![0; size as usize],
+            (_, [(_, only)]) => Cow::from(&only.bytes),
+            (_, several) => {
+                let mut bytes = Vec::new();
+                let gap = if kind == Kind::Code { NOP } else { [0; 4] };
+                extend_repeating(&mut bytes, &gap, size as usize);
+                for (start, section) in several {
+                    bytes[(start - address) as usize..][..section.bytes.len()]
+                        .copy_from_slice(&section.bytes);
+                }
+                bytes.into()
+            }
         };
-        for (start, section) in sections.filter(|_| kind != Kind::Zeros) {
-            bytes[(start - address) as usize..][..section.bytes.len()]
-                .copy_from_slice(&section.bytes);
-        }
         let align = align.min(1 << address.trailing_zeros().min(32));
         Some(Ok(Output {
             kind,

@@ -41,6 +41,18 @@ impl Kind {
     }
 }
 
+/// Appends `count` bytes that repeat `pattern`. Doubling them makes megabytes a few copies.
+pub(super) fn extend_repeating(bytes: &mut Vec<u8>, pattern: &[u8], count: usize) {
+    let start = bytes.len();
+    bytes.reserve(count);
+    bytes.extend_from_slice(&pattern[..pattern.len().min(count)]);
+    while let done @ 1.. = bytes.len() - start
+        && done < count
+    {
+        bytes.extend_from_within(start..start + done.min(count - done));
+    }
+}
+
 pub(super) struct Section {
     pub kind: Kind,
     /// Nothing for [`Kind::Zeros`].
@@ -141,9 +153,7 @@ impl<'a> Sections<'a> {
                 ));
             }
             self.filled += count;
-            section
-                .bytes
-                .extend(pattern.iter().cycle().take(count as usize));
+            extend_repeating(&mut section.bytes, pattern, count as usize);
         }
         section.size += count;
         Ok(())
@@ -261,5 +271,20 @@ impl<'a> Sections<'a> {
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (u64, &Section)> + Clone {
         let placed = self.addresses.iter().copied().zip(&self.all);
         placed.filter(move |(_, section)| section.kind == kind && section.size > 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::extend_repeating;
+
+    #[test]
+    fn a_pattern_repeats_from_its_start_and_may_be_cut_short() {
+        for (length, count) in (0..9).flat_map(|length| (0..40).map(move |count| (length, count))) {
+            let (pattern, mut bytes) = (Vec::from_iter(1..=length), vec![0xff]);
+            extend_repeating(&mut bytes, &pattern, count);
+            let repeated = pattern.iter().cycle().take(count);
+            assert!(bytes.iter().eq([&0xff].into_iter().chain(repeated)));
+        }
     }
 }
